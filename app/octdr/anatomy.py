@@ -1,0 +1,59 @@
+"""Names for the parts of a retina. Each value is that part's index in the arrays."""
+
+from enum import IntEnum
+
+
+class Layer(IntEnum):
+    """Inner to outer. Layer `i` lies between boundaries `i` and `i + 1`."""
+
+    NFL = 0
+    GCL = 1
+    IPL = 2
+    INL = 3
+    OPL = 4
+    ONL = 5
+    ELM = 6
+    MZ = 7
+    EZ = 8
+    OPR = 9
+    IZ = 10
+    RPE = 11
+
+
+class Boundary(IntEnum):
+    ILM = 0
+    NFL_GCL = 1
+    GCL_IPL = 2
+    IPL_INL = 3
+    INL_OPL = 4
+    OPL_ONL = 5
+    ONL_ELM = 6
+    ELM_MZ = 7
+    MZ_EZ = 8
+    EZ_OPR = 9
+    OPR_IZ = 10
+    IZ_RPE = 11
+    BM = 12
+
+
+class Lesion(IntEnum):
+    CYST = 0
+    FOCUS = 1
+    """A hyperreflective focus or a hard exudate."""
+    SUBRETINAL_FLUID = 2
+    DEPOSIT = 3
+    """Drusen, a detached RPE's content, or new vessels under the retina."""
+
+
+class ColumnKind(IntEnum):
+    """What one column of an image shows."""
+
+    RETINA = 0
+    NOTHING = 1
+    DISC = 2
+    CUT_OFF = 3
+    UPSIDE_DOWN = 4
+
+
+OUTER_RETINA_UM = 80.0
+"""Typical depth from ONL_ELM to BM outside the pit: the ruler where pixel size is unknown."""

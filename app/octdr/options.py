@@ -1,0 +1,29 @@
+"""What a caller may say about a scan, or ask for beside the diagnosis."""
+
+from enum import StrEnum
+from typing import Literal
+
+from pydantic import BaseModel, ConfigDict, Field
+
+Laterality = Literal["R", "L"]
+
+
+class Include(StrEnum):
+    BOUNDARIES = "boundaries"
+    MARKERS = "markers"
+    THICKNESS_MAP = "thickness_map"
+
+
+class SegmenterName(StrEnum):
+    NETWORK = "network"
+    ATLAS = "atlas"
+
+
+class Options(BaseModel):
+    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
+
+    axial_um: float | None = Field(None, gt=0, description="Pixel size in depth, in µm.")
+    lateral_um: float | None = Field(None, gt=0, description="Pixel size across, in µm.")
+    laterality: Laterality | None = Field(None, description="The eye: right or left.")
+    frame: int | None = Field(None, ge=0, description="A volume's frame to use, from 0.")
+    include: frozenset[Include] = Field(frozenset(), description="Optional parts of the result.")

@@ -1,0 +1,156 @@
+"""The answers that octdr gives. Every output format is a view of these."""
+
+from enum import StrEnum
+from typing import Annotated, Literal
+
+from pydantic import BaseModel, ConfigDict, Field
+
+from octdr.options import Laterality
+
+Probability = Annotated[float, Field(ge=0, le=1)]
+Curve = list[float | None]
+
+
+class Record(BaseModel):
+    model_config = ConfigDict(
+        frozen=True,
+        use_attribute_docstrings=True,
+        json_schema_serialization_defaults_required=True,
+    )
+
+
+class Outcome(StrEnum):
+    NO_DR = "no_dr"
+    DR = "dr"
+    OTHER_ABNORMALITY = "other_abnormality"
+    UNGRADABLE = "ungradable"
+
+
+class Finding(Record):
+    code: str
+    advice: str
+
+
+class Quality(Record):
+    score: Probability
+    """The mean confidence of the boundaries over the macula; 0 if there are none."""
+    problems: list[Finding]
+    """Why the scan is ungradable. Empty for any other outcome."""
+    notes: list[Finding] = []
+    """What a reader should know about a scan, whether or not it was graded."""
+
+
+class Crop(Record):
+    left: int
+    top: int
+    width: int
+    height: int
+
+
+class ScanInfo(Record):
+    """What the file and the caller do not say is null."""
+
+    width: int
+    height: int
+    frames: int = 1
+    frame: int = 0
+    """The frame that was diagnosed, from 0."""
+    crop: Crop | None = None
+    """Where the B-scan lies inside a screenshot. Coordinates stay those of the whole image."""
+    fovea_column: int | None = None
+    """The pit, or the column nearest to it if the scan passes beside it."""
+    through_fovea: bool | None = None
+    """False if the scan passes beside the pit."""
+    laterality: Laterality | None = None
+    axial_um: float | None = None
+    lateral_um: float | None = None
+    scale_source: Literal["dicom", "request"] | None = None
+    study_uid: str | None = None
+    series_uid: str | None = None
+    instance_uid: str | None = None
+
+
+class Grade(Record):
+    label: str
+    probabilities: dict[str, Probability]
+
+
+class MarkerProbabilities(Record):
+    thickness: Probability | None = None
+    tortuosity: Probability | None = None
+    reflectivity: Probability | None = None
+    gibbs_energy: Probability | None = None
+
+
+class LayerResult(Record):
+    name: str
+    dr_probability: Probability | None = None
+    thickness_px: float | None = None
+    """Mean over the macula, in rows of the uploaded image."""
+    thickness_um: float | None = None
+    marker_probabilities: MarkerProbabilities = MarkerProbabilities()
+
+
+class Subfields(Record):
+    """Mean thickness in µm over each ETDRS subfield; null where the raster does not cover it."""
+
+    centre: float | None
+    inner_superior: float | None
+    inner_nasal: float | None
+    inner_inferior: float | None
+    inner_temporal: float | None
+    outer_superior: float | None
+    outer_nasal: float | None
+    outer_inferior: float | None
+    outer_temporal: float | None
+
+
+class ThicknessMap(Record):
+    """Keys are `retina` (ILM to BM) and the twelve layer names."""
+
+    column_um: float
+    row_um: float
+    fovea: tuple[float, float]
+    """The pit, as a (column, row) of the maps."""
+    maps: dict[str, list[Curve]]
+    """Thickness in µm, as a fundus photograph is shown: superior at the top."""
+    etdrs: dict[str, Subfields]
+
+
+class ModelInfo(Record):
+    version: str
+    sha256: str
+    intended_use: str
+
+
+class Result(Record):
+    id: str
+    """The caller's X-Request-ID, or a new one."""
+    outcome: Outcome
+    refer: bool | None
+    """True for `dr` and `other_abnormality`; null for `ungradable`."""
+    dr_probability: Probability | None
+    """Weighs DR against a healthy retina."""
+    threshold: Probability
+    """A `dr_probability` at or above this is referred."""
+    grade: Grade | None
+    """Null unless the outcome is `dr`."""
+    layers: list[LayerResult]
+    """The twelve layers, inner to outer."""
+    quality: Quality
+    scan: ScanInfo
+    model: ModelInfo
+    boundaries: dict[str, Curve] | None = None
+    """With `include=boundaries`: as from `/segment`."""
+    markers: dict[str, dict[str, list[float]]] | None = None
+    """With `include=markers`: each layer's descriptor for each marker."""
+    thickness_map: ThicknessMap | None = None
+    """With `include=thickness_map`, for a raster volume of known geometry."""
+
+
+class Tracing(Record):
+    boundaries: dict[str, Curve]
+    """A row for each column of the image, the top row's centre being 0; null off the retina."""
+    confidence: dict[str, Curve]
+    """From 0 to 1, for each value in `boundaries`."""
+    scan: ScanInfo

@@ -1,0 +1,1 @@
+"""From a B-scan's pixels to its boundaries, its fovea and its quality."""

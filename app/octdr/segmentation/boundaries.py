@@ -1,0 +1,44 @@
+"""What every segmenter returns."""
+
+from dataclasses import dataclass
+from typing import Protocol
+
+import numpy as np
+
+from octdr.arrays import Floats, Mask, Pixels
+from octdr.segmentation.curves import resample
+
+
+@dataclass(frozen=True)
+class Boundaries:
+    """Thirteen ordered curves, sampled at evenly spaced columns of the image."""
+
+    columns: Floats
+    rows: Floats
+    """(13, columns). A column without retina is NaN throughout."""
+    confidence: Floats
+    """Like `rows`, from 0 to 1."""
+
+    @classmethod
+    def absent(cls) -> "Boundaries":
+        nothing = np.full((13, 2), np.nan)
+        return cls(np.arange(2.0), nothing, nothing)
+
+    @property
+    def present(self) -> Mask:
+        return np.asarray(~np.isnan(self.rows[0]))
+
+    @property
+    def column_step(self) -> float:
+        return float(self.columns[1] - self.columns[0])
+
+    def at(self, columns: Floats) -> "Boundaries":
+        """The same curves at other columns; NaN beyond the traced ones."""
+        positions = (columns - self.columns[0]) / self.column_step
+        outside = np.where((positions < -0.51) | (positions > len(self.columns) - 0.49), np.nan, 0)
+        rows, confidence = (resample(c, positions) + outside for c in (self.rows, self.confidence))
+        return Boundaries(columns, rows, confidence)
+
+
+class Segmenter(Protocol):
+    def boundaries(self, pixels: Pixels) -> Boundaries: ...

@@ -1,0 +1,71 @@
+"""The first look at an image: where the retina is, how large, and what else is there."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from octdr.anatomy import ColumnKind
+from octdr.arrays import Floats, Pixels
+from octdr.segmentation import views
+from octdr.segmentation.curves import smooth
+from octdr.segmentation.runtime import Network
+from octdr.segmentation.views import Estimate
+from octdr.segmentation.window import Window
+
+
+@dataclass(frozen=True)
+class Overview:
+    """Positions are in image pixels. Pixel sizes are estimates from the anatomy."""
+
+    columns: Floats
+    kinds: Floats
+    """(column kinds, columns): probabilities."""
+    surface: Floats
+    floor: Floats
+    fovea_column: float
+    fovea_offset_um: float
+    """How far the scan passes from the pit."""
+    axial_um: float
+    lateral_um: float
+
+    def share(self, kind: ColumnKind) -> float:
+        """The part of the image's width that shows this."""
+        return float(self.kinds[kind].mean())
+
+
+class Locator:
+    def __init__(self, onnx: bytes) -> None:
+        self._network = Network(onnx)
+
+    def __call__(self, pixels: Pixels) -> Overview:
+        window = Window.whole(pixels.shape, views.OVERVIEW_SHAPE)
+        view = window.sample(pixels)
+        prediction = self._network(views.standardise(view, view))
+        values, columns = prediction.column_values, window.paired_columns
+        kinds = _softmax(values[: len(ColumnKind)])
+        retina = kinds[ColumnKind.RETINA] + 1e-6
+        means = np.exp(values @ retina / retina.sum())
+        surface, floor = window.to_image(prediction.rows)
+        return Overview(
+            columns=columns,
+            kinds=kinds,
+            surface=surface,
+            floor=floor,
+            fovea_column=_peak(_softmax(values[Estimate.FOVEA]) * retina, columns),
+            fovea_offset_um=max(float(means[Estimate.LOG_OFFSET]) - 1, 0) * views.PIT_RADIUS_UM,
+            axial_um=float(means[Estimate.LOG_AXIAL]) * views.REFERENCE_AXIAL_UM / window.row_step,
+            lateral_um=float(means[Estimate.LOG_LATERAL])
+            * views.REFERENCE_LATERAL_UM
+            / window.column_step,
+        )
+
+
+def _softmax(logits: Floats) -> Floats:
+    mass = np.exp(logits - logits.max(axis=0))
+    return np.asarray(mass / mass.sum(axis=0))
+
+
+def _peak(mass: Floats, columns: Floats) -> float:
+    """The mean position around the strongest mode."""
+    near = np.abs(np.arange(len(mass)) - np.argmax(smooth(mass, 1.5))) <= 4
+    return float(np.average(columns, weights=mass * near + 1e-12))

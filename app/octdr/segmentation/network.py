@@ -1,0 +1,107 @@
+"""The default segmenter: locate the retina, flatten it, then trace it at a fixed scale."""
+
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+
+from octdr.anatomy import ColumnKind, Lesion
+from octdr.arrays import Floats, Mask, Pixels
+from octdr.segmentation import views
+from octdr.segmentation.boundaries import Boundaries
+from octdr.segmentation.curves import smooth
+from octdr.segmentation.fovea import refine_fovea
+from octdr.segmentation.locator import Locator, Overview
+from octdr.segmentation.runtime import Network
+from octdr.segmentation.window import Window, spread_over
+
+STRIP_COLUMNS = (256, 576)
+MIN_LOCATED_COLUMNS = 4
+MIN_RUN_COLUMNS = 13
+"""Shorter stretches of retina, about 0.3 mm, are mistakes."""
+HALF_CONFIDENCE_ROWS = 2.5
+"""The spread at which confidence is one half: 10 µm."""
+
+
+@dataclass(frozen=True)
+class Segmentation:
+    overview: Overview
+    boundaries: Boundaries
+    fovea_column: float
+    strip: Floats
+    """The flattened retina that was traced, in the image's grey levels."""
+    window: Window
+    lesions: Floats
+    """(lesions, traced columns, strip rows): probabilities."""
+
+
+class NetworkSegmenter:
+    def __init__(self, locator_onnx: bytes, tracer_onnx: bytes) -> None:
+        self.locate = Locator(locator_onnx)
+        self._tracer = Network(tracer_onnx)
+
+    def boundaries(self, pixels: Pixels) -> Boundaries:
+        return self.segment(pixels).boundaries
+
+    def segment(self, pixels: Pixels) -> Segmentation:
+        overview = self.locate(pixels)
+        located = overview.kinds[ColumnKind.RETINA] > 0.5
+        if located.sum() < MIN_LOCATED_COLUMNS:
+            return _without_retina(overview)
+        columns = _strip_columns(overview, located, pixels.shape[1])
+        surface, floor = (
+            np.interp(columns, overview.columns[located], curve[located])
+            for curve in (overview.surface, overview.floor)
+        )
+        window = views.strip_window(
+            columns, surface, floor, views.STRIP_AXIAL_UM / overview.axial_um
+        )
+        strip = window.sample(pixels)
+        tissue = views.retina_sample(strip, window, surface, floor)
+        traced = self._tracer(views.standardise(strip, tissue))
+
+        confidence = 1 / (1 + (traced.spread / HALF_CONFIDENCE_ROWS) ** 2)
+        rows = window.to_image(_tidy(traced.rows, confidence))
+        present = _retina_columns(overview, window, traced.column_values[0])
+        present &= (rows[0] >= -0.5) & (rows[-1] <= len(pixels) - 0.5)
+        gaps = np.where(_long_runs(present), 0, np.nan)
+        boundaries = Boundaries(window.paired_columns, rows + gaps, confidence + gaps)
+        fovea = refine_fovea(boundaries, overview)
+        return Segmentation(overview, boundaries, fovea, strip, window, traced.lesions)
+
+
+def _without_retina(overview: Overview) -> Segmentation:
+    window, lesions = Window.whole((1, 4), (1, 4)), np.zeros((len(Lesion), 2, 1))
+    return Segmentation(overview, Boundaries.absent(), np.nan, np.zeros((1, 4)), window, lesions)
+
+
+def _strip_columns(overview: Overview, located: Mask, width: int) -> Floats:
+    margin = 2.5 * width / len(located)
+    start = max(overview.columns[located][0] - margin, -0.5)
+    stop = min(overview.columns[located][-1] + margin, width - 0.5)
+    wanted = np.clip((stop - start) * overview.lateral_um / views.STRIP_LATERAL_UM, *STRIP_COLUMNS)
+    return spread_over(
+        start, stop, round(wanted / views.STRIP_COLUMN_MULTIPLE) * views.STRIP_COLUMN_MULTIPLE
+    )
+
+
+def _retina_columns(overview: Overview, window: Window, traced_logit: Floats) -> Mask:
+    """Both networks vote: the locator has the context, and the tracer has the detail."""
+    retina = np.interp(window.paired_columns, overview.columns, overview.kinds[ColumnKind.RETINA])
+    retina = np.clip(retina, 1e-4, 1 - 1e-4)
+    return np.asarray(traced_logit + np.log(retina / (1 - retina)) > 0)
+
+
+def _tidy(rows: Floats, confidence: Floats) -> Floats:
+    """Remove spikes, let sure neighbours speak for unsure columns, and put the curves in order."""
+    padded = np.pad(rows, ((0, 0), (2, 2)), "edge")
+    despiked = np.sort(np.stack([padded[:, i : i + rows.shape[1]] for i in range(5)]), axis=0)[2]
+    weight = confidence**2 + 1e-4
+    blurred = [cv2.GaussianBlur(values, (19, 1), 3) for values in (weight * despiked, weight)]
+    trust = np.minimum(2 * confidence, 1)
+    return np.sort(smooth(trust * despiked + (1 - trust) * blurred[0] / blurred[1], 0.8), axis=0)
+
+
+def _long_runs(present: Mask) -> Mask:
+    run = np.ones((1, MIN_RUN_COLUMNS), np.uint8)
+    return np.asarray(cv2.morphologyEx(present[None].astype(np.uint8), cv2.MORPH_OPEN, run)[0] > 0)

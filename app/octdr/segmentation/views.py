@@ -1,0 +1,57 @@
+"""What each network is shown. Training and serving both prepare their inputs here."""
+
+from enum import IntEnum
+
+import numpy as np
+
+from octdr.anatomy import ColumnKind
+from octdr.arrays import Floats
+from octdr.segmentation.curves import smooth
+from octdr.segmentation.window import Window
+
+OVERVIEW_SHAPE = (192, 128)
+"""The locator sees the whole image at this size, whatever its aspect ratio."""
+STRIP_AXIAL_UM = 3.9
+STRIP_LATERAL_UM = 12.0
+"""The tracer sees a flattened strip around the retina at about these pixel sizes."""
+STRIP_ROW_MULTIPLE = 16
+STRIP_COLUMN_MULTIPLE = 32
+MAX_STRIP_ROWS = 352
+REFERENCE_AXIAL_UM = 10.0
+REFERENCE_LATERAL_UM = 50.0
+PIT_RADIUS_UM = 200.0
+
+
+class Estimate(IntEnum):
+    """The locator's outputs for each column, after one logit for each `ColumnKind`."""
+
+    FOVEA = len(ColumnKind)
+    LOG_AXIAL = FOVEA + 1
+    """log(µm an overview row / REFERENCE_AXIAL_UM)"""
+    LOG_LATERAL = FOVEA + 2
+    """log(µm an overview column / REFERENCE_LATERAL_UM)"""
+    LOG_OFFSET = FOVEA + 3
+    """log(1 + the scan's distance from the pit / PIT_RADIUS_UM)"""
+
+
+def strip_window(columns: Floats, surface: Floats, floor: Floats, row_step: float) -> Window:
+    """A window that flattens `floor` and reaches above `surface`; both are rows at `columns`."""
+    level = smooth(floor, sigma=18)
+    above = 1.1 * float(np.max(level - surface)) / row_step + 12
+    below = max(float(np.max(floor - level)) / row_step, 0) + 18
+    rows = np.clip(above + below, 4 * STRIP_ROW_MULTIPLE, MAX_STRIP_ROWS)
+    height = int(np.ceil(rows / STRIP_ROW_MULTIPLE)) * STRIP_ROW_MULTIPLE
+    return Window(columns, level - (height - min(below, height / 2)) * row_step, row_step, height)
+
+
+def standardise(view: Floats, tissue: Floats) -> Floats:
+    """Scale a view by the mean and spread of `tissue`, a sample of its pixels."""
+    return np.clip((view - tissue.mean()) / (tissue.std() + 1), -5, 5)
+
+
+def retina_sample(view: Floats, window: Window, surface: Floats, floor: Floats) -> Floats:
+    """Pixels from between two image-row curves, at the same relative depths in each column."""
+    shares = np.linspace(0, 1, 24)[:, None]
+    rows = (surface + shares * (floor - surface) - window.tops)[:, ::4] / window.row_step
+    rows = np.clip(rows, 0, window.height - 1).astype(int)
+    return view[rows, np.arange(0, view.shape[1], 4)]

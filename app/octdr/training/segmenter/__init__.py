@@ -1,0 +1,1 @@
+"""Trains the two segmentation networks. Needs the `segmenter` extra."""

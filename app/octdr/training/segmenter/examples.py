@@ -1,0 +1,165 @@
+"""Turns labelled scans into inputs and targets for the two networks."""
+
+from dataclasses import dataclass, replace
+
+import cv2
+import numpy as np
+from numpy.random import Generator
+
+from octdr.anatomy import Boundary, ColumnKind
+from octdr.arrays import Floats, Ints, Pixels
+from octdr.labelled import UNKNOWN, LabelledScan
+from octdr.segmentation import views
+from octdr.segmentation.curves import bridge, resample
+from octdr.segmentation.window import Window, spread_over
+from octdr.simulation.clutter import draw_marks, random_picture
+from octdr.simulation.randomness import log_uniform, texture
+from octdr.training.segmenter.augment import add_wedges, retone
+
+CROP_COLUMNS = 224
+OUTLINE = [Boundary.ILM, Boundary.BM]
+
+
+@dataclass(frozen=True)
+class Example:
+    """Targets have one value for each two columns of `image`, NaN or `UNKNOWN` if not known."""
+
+    image: Floats
+    rows: Floats
+    kinds: Ints
+    lesions: Pixels | None = None
+    estimates: tuple[float, float, float, float] = (np.nan,) * 4
+    """The locator's: the fovea's paired column, then each logarithm of `views.Estimate`."""
+
+
+@dataclass(frozen=True)
+class Crop:
+    """Where a tracer example will be cut. Crops of like height are batched before cutting."""
+
+    scan: LabelledScan
+    window: Window
+    surface: Floats
+    floor: Floats
+
+    def heightened(self, height: int, rng: Generator) -> "Crop":
+        lift = (height - self.window.height) * rng.uniform(0.6, 1) * self.window.row_step
+        return replace(
+            self, window=replace(self.window, tops=self.window.tops - lift, height=height)
+        )
+
+
+def random_crop(scan: LabelledScan, rng: Generator) -> Crop:
+    """A strip placed about as wrongly as the locator places it."""
+    width = scan.pixels.shape[1]
+    span = min(CROP_COLUMNS * log_uniform(rng, 9.5, 19) / scan.lateral_um, 1.05 * width)
+    start = np.clip(
+        rng.normal(width / 2, width / 3.5) - span / 2, -0.03 * width, 1.03 * width - span
+    )
+    columns = spread_over(start, start + span, CROP_COLUMNS)[:: rng.choice([-1, 1])]
+    surface, floor = (resample(bridge(scan.boundaries[index]), columns) for index in OUTLINE)
+    row_step = views.STRIP_AXIAL_UM / scan.axial_um * float(np.exp(rng.normal(0, 0.11)))
+    wobble = rng.exponential(1.5) * texture(rng, (1, CROP_COLUMNS), (1, 70))[0] + rng.normal(0, 3)
+    floor = floor + wobble * row_step
+    return Crop(scan, views.strip_window(columns, surface, floor, row_step), surface, floor)
+
+
+def tracer_example(crop: Crop, rng: Generator) -> Example:
+    scan, window = crop.scan, crop.window
+    view = retone(window.sample(scan.pixels), rng, max_noise=0.9)
+    rows, kinds = _targets(scan, window)
+    if rng.random() < 0.2:
+        surface, floor = (
+            (curve - window.tops) / window.row_step for curve in (crop.surface, crop.floor)
+        )
+        kinds[add_wedges(view, surface, floor, rng)[::2]] = ColumnKind.NOTHING
+    if rng.random() < 0.05:  # A viewer's cursor.
+        view[:, rng.integers(CROP_COLUMNS)] = rng.uniform(60, 255)
+    rows[:, kinds > ColumnKind.RETINA] = np.nan
+    tissue = views.retina_sample(view, window, crop.surface, crop.floor)
+    image = views.standardise(view, tissue) * log_uniform(rng, 0.85, 1.2) + rng.normal(0, 0.15)
+    lesions = None
+    if scan.lesions is not None:
+        tops = window.to_image(np.zeros(1))
+        paired = replace(window, columns=window.paired_columns, tops=tops)
+        lesions = paired.sample_labels(scan.lesions) * (kinds == ColumnKind.RETINA)
+    return Example(image.astype(np.float32), rows, kinds, lesions)
+
+
+def locator_example(scan: LabelledScan, rng: Generator) -> Example:
+    pixels = draw_marks(scan.pixels, rng) if rng.random() < 0.25 else scan.pixels
+    window = _random_overview(scan, rng)
+    view = retone(window.sample(pixels, rng.choice([0, 0, 30, 255])), rng, max_noise=0.4)
+    all_rows, kinds = _targets(scan, window)
+    rows, height = all_rows[OUTLINE], window.height
+    kinds[(kinds == ColumnKind.RETINA) & ((rows[0] < 0) | (rows[1] > height - 1))] = (
+        ColumnKind.CUT_OFF
+    )
+    kinds[(rows[1] < 0) | (rows[0] > height - 1)] = ColumnKind.NOTHING
+    if rng.random() < 0.3 and not np.isnan(rows).all(axis=1).any():
+        surface, floor = (np.repeat(bridge(curve), 2) for curve in rows)
+        kinds[add_wedges(view, surface, floor, rng)[::2]] = ColumnKind.NOTHING
+    beside = kinds == ColumnKind.NOTHING
+    if rng.random() < 0.5:  # A localizer photograph or a panel of buttons.
+        view = np.where(np.repeat(beside, 2), random_picture(rng, views.OVERVIEW_SHAPE), view)
+    rows[:, kinds > ColumnKind.RETINA] = np.nan
+    estimates = _estimates(scan, window)
+
+    turn = rng.random()
+    if turn < 0.08:
+        kinds = np.where(np.isin(kinds, [ColumnKind.DISC, ColumnKind.CUT_OFF]), UNKNOWN, kinds)
+        kinds[kinds == ColumnKind.RETINA] = ColumnKind.UPSIDE_DOWN
+        return Example(views.standardise(view, view)[::-1], rows * np.nan, kinds)
+    if turn < 0.10:  # On its side, or black on white: neither can be traced as it stands.
+        return blank_example(cv2.resize(view.T, view.shape[::-1]) if turn < 0.09 else 255 - view)
+    return Example(views.standardise(view, view), rows, kinds, estimates=estimates)
+
+
+def blank_example(picture: Floats | Pixels) -> Example:
+    view, pairs = picture.astype(np.float32), picture.shape[1] // 2
+    kinds = np.full(pairs, ColumnKind.NOTHING)
+    return Example(views.standardise(view, view), np.full((len(OUTLINE), pairs), np.nan), kinds)
+
+
+def _random_overview(scan: LabelledScan, rng: Generator) -> Window:
+    (height, width), (rows, count) = scan.pixels.shape, views.OVERVIEW_SHAPE
+    whole, mirror = Window.whole(scan.pixels.shape, views.OVERVIEW_SHAPE), rng.choice([-1, 1])
+    if rng.random() < 0.2:
+        return replace(whole, columns=whole.columns[::mirror])
+    span = width * rng.choice(
+        [1, rng.uniform(0.5, 1), rng.uniform(0.15, 0.5), rng.uniform(1, 1.9)],
+        p=[0.35, 0.42, 0.05, 0.18],
+    )
+    start = (width - span) * rng.uniform(0, 1)
+    columns = spread_over(start, start + span, count)[::mirror]
+    depth = height * rng.choice([rng.uniform(0.7, 1.1), log_uniform(rng, 0.28, 1.5)])
+    middle = np.nanmedian(scan.boundaries[OUTLINE])
+    top = middle - depth * rng.choice(
+        [rng.uniform(0.2, 0.75), rng.uniform(-0.03, 1.03)], p=[0.8, 0.2]
+    )
+    if depth < height and rng.random() < 0.5:
+        top = np.clip(top, 0, height - depth)
+    across = np.linspace(-1, 1, count)
+    bend = (
+        depth * rng.exponential(0.05) * (rng.normal() * across + rng.normal(0.3, 0.7) * across**2)
+    )
+    return Window(columns, top + bend, depth / rows, rows)
+
+
+def _targets(scan: LabelledScan, window: Window) -> tuple[Floats, Ints]:
+    columns, last = window.paired_columns, scan.pixels.shape[1] - 1
+    kinds = scan.column_kinds[np.clip(np.rint(columns), 0, last).astype(int)]
+    kinds[(columns < -1) | (columns > last + 1)] = ColumnKind.NOTHING
+    return window.from_image(resample(scan.boundaries, columns)), kinds
+
+
+def _estimates(scan: LabelledScan, window: Window) -> tuple[float, float, float, float]:
+    columns = window.paired_columns
+    fovea = (scan.fovea_column - columns[0]) / (columns[1] - columns[0])
+    in_view = not (fovea < 0 or fovea > len(columns) - 1)
+    beyond_um = 0 if in_view else np.abs(columns - scan.fovea_column).min() * scan.lateral_um
+    return (
+        fovea if in_view and not scan.fovea_offset_um > 1500 else np.nan,
+        np.log(window.row_step * scan.axial_um / views.REFERENCE_AXIAL_UM),
+        np.log(window.column_step * scan.lateral_um / views.REFERENCE_LATERAL_UM),
+        np.log1p(np.hypot(scan.fovea_offset_um, beyond_um) / views.PIT_RADIUS_UM),
+    )

@@ -1,0 +1,1 @@
+"""The model bundle that octdr ships with."""

@@ -1,0 +1,31 @@
+import os
+from pathlib import Path
+
+import pytest
+from hypothesis import settings
+
+settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=25, database=None)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(scope="session")
+def real_data():
+    """The folder of public scans, which is not part of the repository."""
+    folder = Path(os.environ.get("OCTDR_TEST_DATA", Path(__file__).parents[2] / "shared" / "data"))
+    if not folder.is_dir():
+        pytest.skip("no real scans: set OCTDR_TEST_DATA to their folder")
+    return folder
+
+
+@pytest.fixture(scope="session")
+def bundle():
+    from octdr.bundle import Bundle
+
+    return Bundle.load()
+
+
+@pytest.fixture(scope="session")
+def pipeline(bundle):
+    from octdr.pipeline import Pipeline
+
+    return Pipeline(bundle)
