@@ -19,6 +19,14 @@ class SegmenterName(StrEnum):
     ATLAS = "atlas"
 
 
+class ReportFormat(StrEnum):
+    JSON = "json"
+    PNG = "png"
+    PDF = "pdf"
+    FHIR = "fhir"
+    DICOM_SR = "dicom-sr"
+
+
 class Options(BaseModel):
     model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
 
