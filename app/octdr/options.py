@@ -12,6 +12,7 @@ class Include(StrEnum):
     BOUNDARIES = "boundaries"
     MARKERS = "markers"
     THICKNESS_MAP = "thickness_map"
+    IMAGE = "image"
 
 
 class SegmenterName(StrEnum):

@@ -146,6 +146,8 @@ class Result(Record):
     """With `include=markers`: each layer's descriptor for each marker."""
     thickness_map: ThicknessMap | None = None
     """With `include=thickness_map`, for a raster volume of known geometry."""
+    image: str | None = None
+    """With `include=image`: the grey B-scan (`scan.crop`, if any) as a PNG in base64."""
 
 
 class Tracing(Record):

@@ -1,0 +1,5 @@
+"""Views of a result: JSON, an overlay, a PDF, FHIR and DICOM SR."""
+
+from octdr.reporting.report import Report, write_report
+
+__all__ = ["Report", "write_report"]
