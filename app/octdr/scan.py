@@ -1,9 +1,13 @@
 """One B-scan, as read from a file."""
 
 from dataclasses import dataclass, field
+from typing import TYPE_CHECKING
 
 from octdr.arrays import Pixels
 from octdr.result import Finding, ScanInfo
+
+if TYPE_CHECKING:
+    from pydicom import Dataset
 
 
 @dataclass(frozen=True)
@@ -15,6 +19,8 @@ class Scan:
     problems: tuple[Finding, ...] = ()
     """Reasons, seen while reading, why this scan cannot be graded."""
     notes: tuple[Finding, ...] = ()
+    source: "Dataset | None" = field(default=None, repr=False, compare=False)
+    """A DICOM file's header, without its pixels. It names the patient: keep it out of logs."""
 
     @property
     def origin(self) -> tuple[int, int]:
