@@ -1,0 +1,100 @@
+"""The parts of the OpenAPI document that FastAPI cannot infer from the routes."""
+
+from http import HTTPStatus
+from typing import Any
+
+from octdr.errors import OctdrError, TooLargeError, UnreadableFileError
+from octdr.service import errors, examples
+from octdr.service.problems import HEADERS, PROBLEM_JSON
+from octdr.workers.errors import NotReadyError
+from octdr.workers.messages import Failure, Profile
+from octdr.workers.problem import Problem
+
+Responses = dict[int | str, dict[str, Any]]
+
+_BYTES = {"schema": {"type": "string", "format": "binary"}}
+_FORM = {
+    "type": "object",
+    "required": ["file"],
+    "properties": {
+        "file": {**_BYTES["schema"], "description": "DICOM, PNG, JPEG, TIFF or BMP."},
+        "subject": {
+            "type": "string",
+            "default": "",
+            "description": "The patient ID to file a PDF, FHIR or DICOM SR report under.",
+        },
+    },
+}
+SCAN = {
+    "parameters": [
+        {
+            "name": "X-Request-ID",
+            "in": "header",
+            "description": "Becomes the result's `id`, and is logged: put no patient data in it.",
+            "schema": {"type": "string"},
+        }
+    ],
+    "requestBody": {
+        "required": True,
+        "description": "The scan. Its format is told from its content.",
+        "content": {"multipart/form-data": {"schema": _FORM}, "application/octet-stream": _BYTES},
+    },
+}
+
+
+def _named(name: str) -> dict[str, Any]:
+    return {"schema": {"$ref": f"#/components/schemas/{name}"}}
+
+
+def _problems(*samples: OctdrError) -> Responses:
+    return {int(sample.status): _problem(sample.status, sample) for sample in samples}
+
+
+def _problem(status: HTTPStatus, sample: OctdrError) -> dict[str, Any]:
+    example = Problem.of(Failure.of(sample)).model_dump()
+    return {
+        "description": status.phrase,
+        "headers": {name: {"schema": {"type": "string"}} for name in HEADERS.get(status, ())},
+        "content": {PROBLEM_JSON: {**_named("Problem"), "example": example}},
+    }
+
+
+SCAN_ERRORS = _problems(
+    errors.MalformedUploadError("The multipart body is cut short."),
+    errors.UnauthorizedError("Send a valid API key."),
+    errors.SlowUploadError("The upload stalled. Send it again."),
+    TooLargeError("The upload is over the limit. Export the macular scan alone."),
+    UnreadableFileError("The file is damaged. Export it again."),
+    errors.OverloadedError("The queue is full. Try again shortly."),
+)
+NOT_READY = _problems(NotReadyError("No worker is ready. Try again shortly."))
+MODEL_CARD: Responses = {200: {"content": {"application/json": _named("ModelCard")}}}
+TRACING: Responses = {200: {"description": "The boundaries, with their confidence."}}
+REPORTS: Responses = {
+    200: {
+        "description": "The result, in the `format` that was asked for.",
+        "headers": {"X-Outcome": _named("Outcome")},
+        "content": {
+            "image/png": _BYTES,
+            "application/pdf": _BYTES,
+            "application/fhir+json": {"schema": {"type": "object"}},
+            "application/dicom": _BYTES,
+        },
+    }
+}
+
+
+def complete(document: dict[str, Any], profile: Profile) -> dict[str, Any]:
+    """Add the named schemas, and the examples, from which FastAPI would drop every null."""
+    card = dict(profile.card_schema)
+    document["components"]["schemas"] |= card.pop("$defs", {})
+    document["components"]["schemas"] |= {
+        "ModelCard": card,
+        "Problem": Problem.model_json_schema(mode="serialization"),
+    }
+    for path, samples in examples.BY_ROUTE.items():
+        answer = document["paths"][path]["post"]["responses"]["200"]["content"]["application/json"]
+        answer["examples"] = {
+            name: {"value": sample.model_dump(mode="json")} for name, sample in samples.items()
+        }
+    return document

@@ -1,0 +1,48 @@
+"""Finds the files that a run covers."""
+
+import os
+from collections.abc import Collection, Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+
+@dataclass(frozen=True)
+class Item:
+    path: Path
+    """As the user would write it."""
+    name: Path
+    """Relative to the folder that holds all of the run's paths, and so unique within the run."""
+    named: bool
+    """Given on the command line, not found in a folder."""
+
+
+def list_items(paths: Sequence[Path], ignore: Collection[Path] = ()) -> list[Item]:
+    """Each file once, less hidden ones and those in `ignore`, which are the run's own output."""
+    ignored = {location(path) for path in ignore}
+    root = os.path.commonpath([location(p) if p.is_dir() else location(p).parent for p in paths])
+    items: dict[Path, Item] = {}
+    for path in paths:
+        named = not path.is_dir()
+        for file in [path] if named else _walk(path, ignored):
+            items.setdefault(location(file), Item(file, location(file).relative_to(root), named))
+    return list(items.values())
+
+
+def location(path: Path) -> Path:
+    """One spelling for each path, found without a call to what may be a slow network disk."""
+    return Path(os.path.normpath(path.absolute()))
+
+
+def _walk(folder: Path, ignored: Collection[Path], above: tuple[Path, ...] = ()) -> Iterator[Path]:
+    if (real := folder.resolve()) in above:  # A link has led back to where it lies.
+        return
+    try:
+        for path in sorted(folder.iterdir()):
+            if path.name.startswith(".") or location(path) in ignored:
+                continue
+            if path.is_dir():
+                yield from _walk(path, ignored, (*above, real))
+            elif path.is_symlink() or path.is_file():
+                yield path
+    except OSError:
+        yield folder  # Its own line will then say why it could not be opened.

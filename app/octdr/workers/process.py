@@ -1,0 +1,75 @@
+"""A worker's program. It takes jobs on standard input and answers on standard output."""
+
+import contextlib
+import ctypes
+import gc
+import os
+import resource
+import signal
+import sys
+from pathlib import Path
+from typing import BinaryIO
+
+from octdr.workers import framing
+from octdr.workers.messages import Failure
+
+PR_SET_PDEATHSIG = 1
+
+
+def main() -> None:
+    _die_with_parent()
+    with _take_standard_output() as replies, contextlib.suppress(EOFError):
+        _work(sys.stdin.buffer, replies)
+
+
+def _work(jobs: BinaryIO, replies: BinaryIO) -> None:
+    def send(message: object) -> None:
+        replies.write(framing.encode(message))
+        replies.flush()
+
+    # Imported only now, so that what these libraries print cannot land among the replies.
+    from octdr.bundle import Bundle
+    from octdr.pipeline import Pipeline
+    from octdr.workers.tasks import perform, warm_up
+
+    models = framing.read(jobs)
+    try:
+        pipeline = Pipeline(Bundle.load(models))
+        profile = warm_up(pipeline)
+    except Exception as error:
+        return send(Failure.of(error))
+    _leave_no_trace()
+    gc.freeze()  # A full collection over the libraries' objects would double a request's time.
+    send(profile)
+    while True:
+        job, source = framing.read(jobs)
+        send(perform(pipeline, job, _fetch(jobs, source)))
+
+
+def _fetch(jobs: BinaryIO, source: Path | int) -> Path | bytes:
+    """`source` is a path, or the length of the file that follows."""
+    return source if isinstance(source, Path) else framing.read_exactly(jobs, source)
+
+
+def _die_with_parent() -> None:
+    """A worker stuck in a decoder would never see its input close."""
+    if sys.platform == "linux":
+        ctypes.CDLL(None).prctl(PR_SET_PDEATHSIG, signal.SIGKILL)
+
+
+def _take_standard_output() -> BinaryIO:
+    private = os.fdopen(os.dup(sys.stdout.fileno()), "wb")
+    os.dup2(sys.stderr.fileno(), sys.stdout.fileno())
+    return private
+
+
+def _leave_no_trace() -> None:
+    """Decoders print warnings that quote the file, and a core dump would hold all of it."""
+    with Path(os.devnull).open("wb") as nowhere:
+        for stream in sys.stdout, sys.stderr:
+            os.dup2(nowhere.fileno(), stream.fileno())
+    resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,67 @@
+"""The work itself, as done inside a worker."""
+
+import io
+from pathlib import Path
+
+from PIL import Image
+
+from octdr.pipeline import Pipeline
+from octdr.reading.limits import MAX_UPLOAD_BYTES, check_bytes
+from octdr.reporting import write_report
+from octdr.result import Result
+from octdr.simulation import simulate
+from octdr.workers.errors import FileAccessError
+from octdr.workers.messages import Answer, Failure, Job, Profile, Reply, Segment, Summary
+
+SCHEMA_REFERENCE = "#/components/schemas/{model}"
+
+
+def warm_up(pipeline: Pipeline) -> Profile:
+    """Diagnose a simulated scan, which proves the bundle and pays for every first call."""
+    png = io.BytesIO()
+    Image.fromarray(simulate().pixels).save(png, "PNG", compress_level=1)
+    pipeline.diagnose(png.getvalue())
+    manifest = pipeline.bundle.manifest
+    return Profile(
+        model=pipeline.bundle.info,
+        card=manifest.model_dump(mode="json"),
+        card_schema=manifest.model_json_schema(ref_template=SCHEMA_REFERENCE, mode="serialization"),
+        max_upload_bytes=MAX_UPLOAD_BYTES,
+    )
+
+
+def perform(pipeline: Pipeline, job: Job, source: bytes | Path) -> Reply:
+    try:
+        return _answer(pipeline, job, _read(source) if isinstance(source, Path) else source)
+    except Exception as error:
+        return Failure.of(error)
+
+
+def _answer(pipeline: Pipeline, job: Job, data: bytes) -> Answer:
+    if isinstance(job, Segment):
+        tracing = pipeline.segment(data, job.options, job.segmenter).model_dump_json().encode()
+        return Answer(json=tracing, content=tracing)
+    report = write_report(pipeline, data, job.options, job.format, job.id, job.subject)
+    is_json = report.media_type == "application/json"
+    json = report.content if is_json else report.result.model_dump_json().encode()
+    return Answer(json, report.content, report.media_type, report.suffix, _summary(report.result))
+
+
+def _summary(result: Result) -> Summary:
+    return Summary(
+        outcome=result.outcome,
+        dr_probability=result.dr_probability,
+        quality_score=result.quality.score,
+        problems=tuple(finding.code for finding in result.quality.problems),
+        notes=tuple(finding.code for finding in result.quality.notes),
+    )
+
+
+def _read(path: Path) -> bytes:
+    try:
+        check_bytes(path.stat().st_size)
+        return path.read_bytes()
+    except OSError as error:
+        raise FileAccessError(
+            f"The file cannot be opened: {error.strerror}. Check its path and its permissions."
+        ) from error

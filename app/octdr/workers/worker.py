@@ -1,0 +1,91 @@
+"""One worker process, as its parent sees it."""
+
+import asyncio
+import contextlib
+import os
+import sys
+from pathlib import Path
+from typing import Self, cast
+
+from octdr.errors import BundleError
+from octdr.workers import framing
+from octdr.workers.errors import WorkerLostError
+from octdr.workers.messages import Failure, Job, Profile, Reply
+from octdr.workers.payload import Payload
+
+Source = Payload | Path
+
+ONE_NUMERIC_THREAD = dict.fromkeys(
+    [
+        "OMP_NUM_THREADS",
+        "OPENBLAS_NUM_THREADS",
+        "MKL_NUM_THREADS",
+        "VECLIB_MAXIMUM_THREADS",
+        "OPENCV_FOR_THREADS_NUM",
+    ],
+    "1",
+)
+
+
+class Worker:
+    """Each worker has pipes of its own and shares no lock, so its death harms no other."""
+
+    def __init__(self, process: asyncio.subprocess.Process) -> None:
+        self._process = process
+        self._jobs = cast(asyncio.StreamWriter, process.stdin)
+        self._replies = cast(asyncio.StreamReader, process.stdout)
+
+    @classmethod
+    async def launch(cls) -> Self:
+        process = await asyncio.create_subprocess_exec(
+            *(sys.executable, "-P", "-m", "octdr.workers.process"),
+            stdin=asyncio.subprocess.PIPE,
+            stdout=asyncio.subprocess.PIPE,
+            env=os.environ | ONE_NUMERIC_THREAD,
+            start_new_session=True,  # Ctrl-C is for the parent, which first finishes its jobs.
+        )
+        return cls(process)
+
+    async def warm_up(self, models: Path | None) -> Profile:
+        greeting = cast(Profile | Failure, await self._exchange(models))
+        if isinstance(greeting, Failure):
+            bug = greeting.origin and f"The models failed on a simulated scan: {greeting.origin}"
+            raise BundleError(bug or greeting.detail)
+        return greeting
+
+    async def run(self, job: Job, source: Source) -> Reply:
+        if isinstance(source, Path):
+            return cast(Reply, await self._exchange((job, source)))
+        return cast(Reply, await self._exchange((job, source.size), source))
+
+    async def exited(self) -> int:
+        return await self._process.wait()
+
+    async def kill(self) -> None:
+        with contextlib.suppress(ProcessLookupError):
+            self._process.kill()
+        self._jobs.close()
+        await self._replies.read()  # The process counts as ended only once its pipes have.
+        await self._process.wait()
+
+    async def _exchange(self, message: object, payload: Payload | None = None) -> object:
+        try:
+            await self._send(framing.encode(message))
+            for block in payload.take() if payload else ():
+                await self._send(block)
+            return await framing.receive(self._replies)
+        except (ConnectionError, EOFError) as error:
+            raise worker_lost() from error
+
+    async def _send(self, data: bytes | memoryview) -> None:
+        if self._jobs.is_closing():
+            raise BrokenPipeError
+        self._jobs.write(data)
+        await self._jobs.drain()
+
+
+def worker_lost() -> WorkerLostError:
+    return WorkerLostError(
+        "The worker process stopped before it finished. Try again; if this file fails every "
+        "time, export it again."
+    )
