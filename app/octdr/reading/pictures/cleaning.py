@@ -1,0 +1,76 @@
+"""Undoes what a viewer did to a B-scan. A plain grey one passes through untouched."""
+
+import cv2
+
+from octdr.arrays import Mask, Pixels
+from octdr.reading.frames import Frame
+from octdr.reading.pictures import colour, marks, tone
+from octdr.reading.pictures.panels import find_b_scans
+from octdr.result import Crop, Finding
+from octdr.scan import Scan
+
+MAX_HIDDEN_SHARE = 0.2
+
+FALSE_COLOUR = Finding(
+    code="false_colour",
+    advice="The scan is in false colour, which hides its reflectivity. Export it in grey.",
+)
+SEVERAL_B_SCANS = Finding(
+    code="several_b_scans",
+    advice="The image shows more than one B-scan. Send each by itself.",
+)
+OBSCURED = Finding(
+    code="obscured",
+    advice="Drawn lines or text hide too much of the retina. Export the scan without overlays.",
+)
+MARKS_REMOVED = Finding(
+    code="marks_removed",
+    advice="Lines or text drawn on the scan were painted over. An export without them is better.",
+)
+INVERTED = Finding(code="inverted", advice="The scan was black on white, and was inverted.")
+
+
+def to_scan(frame: Frame) -> Scan:
+    image, info = tone.to_eight_bits(frame.samples), frame.info
+    grey = _luma(image)
+    problems, notes = [], []
+
+    panels = find_b_scans(grey)
+    if panels:
+        box = panels[0]
+        image, grey = image[box.window], grey[box.window].copy()
+        crop = Crop(left=box.left, top=box.top, width=box.width, height=box.height)
+        info = info.model_copy(update={"crop": crop})
+        problems += [SEVERAL_B_SCANS] if len(panels) > 1 else []
+
+    coloured_ink = None
+    if image.ndim == 3 and colour.has_colour(image):
+        if colour.is_false_colour(image):
+            return Scan(grey, info, (FALSE_COLOUR, *problems), source=frame.source)
+        grey, coloured_ink = colour.separate_colour(image, grey)
+    if tone.is_black_on_white(grey):
+        grey = ~grey
+        notes.append(INVERTED)
+
+    ink = _union(coloured_ink, marks.find_cursors(grey), marks.find_white_marks(grey))
+    if ink is not None:
+        grey = marks.paint_over(grey, ink)
+        notes.append(MARKS_REMOVED)
+        problems += [OBSCURED] if marks.hidden_share(grey, ink) > MAX_HIDDEN_SHARE else []
+    return Scan(grey, info, tuple(problems), tuple(notes), frame.source)
+
+
+def _luma(image: Pixels) -> Pixels:
+    return (
+        image
+        if image.ndim == 2
+        else cv2.cvtColor(image, cv2.COLOR_RGB2GRAY).astype("u1", copy=False)
+    )
+
+
+def _union(*masks: Mask | None) -> Mask | None:
+    union = None
+    for mask in masks:
+        if mask is not None and mask.any():
+            union = mask if union is None else union | mask
+    return union

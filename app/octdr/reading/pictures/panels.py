@@ -1,0 +1,125 @@
+"""Finds the B-scan inside a screenshot.
+
+Pictures have speckle, and a viewer's own areas are flat. Of the pictures, a B-scan is the one
+that is made of horizontal layers.
+"""
+
+from collections.abc import Iterator
+from itertools import pairwise
+
+import cv2
+import numpy as np
+
+from octdr.arrays import Pixels
+from octdr.reading.pictures.edges import Box, fit_to_edges, seams
+from octdr.reading.pictures.tone import SATURATED
+
+GLANCE_SAMPLES = 6_000
+SEARCH_SAMPLES = 120_000
+SPECKLE_CELLS = 5
+MIN_IMAGE_SIDE = 64
+MIN_PANEL_WIDTH = 160
+"""Anything narrower is an icon or a thumbnail."""
+FULL_WIDTH = 0.8
+"""Registration or lost signal can blank the rest of a plain B-scan's width."""
+MIN_PLAIN_DEPTH = 0.15
+DARK = 40
+MAX_MARGIN = 0.35
+"""The most flat background to keep above or below a retina, as a share of its width."""
+MIN_LAYERING = 1.8
+RIVAL_WIDTH = 0.6
+"""A second B-scan counts if it is at least this wide, relative to the first."""
+
+
+def find_b_scans(grey: Pixels) -> list[Box]:
+    """A screenshot's B-scans, widest first; none if the image is a B-scan or shows none."""
+    if min(grey.shape) < MIN_IMAGE_SIDE or _is_plain(grey):
+        return []
+    step = _step(grey, SEARCH_SAMPLES)
+    pictures = _pictures(grey, step)
+    layered = [box for box in pictures if _layering(grey[box.window]) > MIN_LAYERING]
+    slack = (SPECKLE_CELLS + 1) * step
+    fitted = (fit_to_edges(grey, box, slack, _room(box, pictures, len(grey))) for box in layered)
+    ranked = sorted(filter(None, fitted), key=lambda box: -box.width)
+    found = [box for box in ranked if box.width >= RIVAL_WIDTH * ranked[0].width]
+    return [] if len(found) == 1 and _leaves_only_blank(grey, found[0]) else found
+
+
+def _is_plain(grey: Pixels) -> bool:
+    """The quick answer for most uploads: one picture from side to side, and no frame."""
+    boxes = _pictures(grey, _step(grey, GLANCE_SAMPLES))
+    height, width = grey.shape
+    if len(boxes) != 1 or _is_framed(grey):
+        return False
+    return boxes[0].width > FULL_WIDTH * width and boxes[0].height > MIN_PLAIN_DEPTH * height
+
+
+def _is_framed(grey: Pixels) -> bool:
+    """Registration leaves black or white at some borders; a viewer, any grey, or at all four."""
+    borders = grey[0], grey[-1], grey[::8, 0], grey[::8, -1]
+    flat = [border[0] for border in borders if np.ptp(border) <= 4]
+    return len(flat) == len(borders) or any(DARK < level < SATURATED for level in flat)
+
+
+def _leaves_only_blank(grey: Pixels, box: Box) -> bool:
+    height, width = grey.shape
+    if box == (0, 0, width, height):
+        return True
+    wide, deep = box.width > FULL_WIDTH * width, box.height > MAX_MARGIN * height
+    return wide and deep and not _is_framed(grey)
+
+
+def _step(grey: Pixels, samples: int) -> int:
+    return max(round((grey.size / samples) ** 0.5), 2)
+
+
+def _pictures(grey: Pixels, step: int) -> list[Box]:
+    small = np.ascontiguousarray(grey[::step, ::step])
+    boxes = (Box(*(side * step for side in box)) for box in _speckled_boxes(small))
+    height, width = grey.shape
+    return [
+        box._replace(right=min(box.right, width), bottom=min(box.bottom, height))
+        for box in boxes
+        if box.width >= MIN_PANEL_WIDTH
+    ]
+
+
+def _speckled_boxes(small: Pixels) -> Iterator[Box]:
+    _, labels, stats, _ = cv2.connectedComponentsWithStats(_speckle(small))
+    for label, (left, top, width, height, _) in enumerate(stats.tolist()[1:], 1):
+        whole = Box(left, top, left + width, top + height)
+        inside = labels[whole.window] == label
+        for start, stop in pairwise([0, *seams(small[whole.window]).tolist(), width]):
+            rows = np.flatnonzero(inside[:, start:stop].sum(axis=1) >= SPECKLE_CELLS).tolist()
+            if rows:
+                yield Box(left + start, top + rows[0], left + stop, top + rows[-1] + 1)
+
+
+def _speckle(small: Pixels) -> Pixels:
+    """Where most samples differ from both neighbours, which text and gradients do not."""
+    busy = np.zeros(small.shape, np.uint8)
+    here = small[:-1, :-1]
+    busy[:-1, :-1] = (
+        np.minimum(cv2.absdiff(here, small[1:, :-1]), cv2.absdiff(here, small[:-1, 1:])) > 0
+    )
+    cells = (SPECKLE_CELLS, SPECKLE_CELLS)
+    mostly = cv2.medianBlur(busy, SPECKLE_CELLS)
+    return np.asarray(cv2.morphologyEx(mostly, cv2.MORPH_OPEN, np.ones(cells, np.uint8)), np.uint8)
+
+
+def _layering(picture: Pixels) -> float:
+    """How much more the brightness changes with depth than across. A fundus gives about 1."""
+    cell = picture.shape[1] / 64
+    size = (64, max(round(len(picture) / cell), 4))
+    coarse = cv2.resize(picture, size, interpolation=cv2.INTER_AREA).astype(np.float32)[1:-1, 2:-2]
+    down, across = (float(np.abs(np.diff(coarse, axis=axis)).mean()) for axis in (0, 1))
+    return down / (across + 0.1)
+
+
+def _room(box: Box, pictures: list[Box], height: int) -> Box:
+    """The box, grown up and down until it meets another picture."""
+    margin = round(MAX_MARGIN * box.width)
+    stacked = [other for other in pictures if other.left < box.right and other.right > box.left]
+    top = max(0, box.top - margin, *(o.bottom for o in stacked if o.bottom <= box.top))
+    bottom = min(height, box.bottom + margin, *(o.top for o in stacked if o.top >= box.bottom))
+    return box._replace(top=top, bottom=bottom)
