@@ -1,0 +1,123 @@
+"""A FHIR R4 transaction: a DiagnosticReport, its Observations, and the model as a Device."""
+
+import json
+from datetime import UTC, datetime
+from typing import Any
+from uuid import uuid5
+
+from octdr.pipeline import Examination
+from octdr.reporting import codes, findings, wording
+from octdr.reporting.codes import Concept, Scheme
+from octdr.reporting.filing import NAMESPACE, Filing, file_under
+from octdr.result import ModelInfo, Result, ScanInfo
+
+Json = dict[str, Any]
+_HL7 = "http://terminology.hl7.org/CodeSystem"
+
+
+def write(examination: Examination, subject: str | None) -> bytes:
+    result, filing = examination.result, file_under(examination, subject)
+    device = _device(result.model)
+    shared = _context(filing)
+    observations = [
+        _observation(group, result.scan, filing) | shared | {"device": _reference(device)}
+        for group in findings.groups(result)
+    ]
+    report = _report(result, filing) | shared | {"result": list(map(_reference, observations))}
+    bundle = {
+        "resourceType": "Bundle",
+        "type": "transaction",
+        "entry": list(map(_entry, [report, *observations, device])),
+    }
+    return json.dumps(bundle).encode()
+
+
+def _context(filing: Filing) -> Json:
+    """What the report and every observation say alike."""
+    context: Json = {"status": "preliminary", "issued": datetime.now(UTC).isoformat("T", "seconds")}
+    if filing.scanned:
+        context["effectiveDateTime"] = filing.scanned.isoformat()
+    if filing.patient_id:
+        assigner = {"assigner": {"display": filing.issuer}} if filing.issuer else {}
+        identifier = {"value": filing.patient_id} | assigner
+        context["subject"] = {"type": "Patient", "identifier": identifier}
+    return context
+
+
+def _report(result: Result, filing: Filing) -> Json:
+    provenance = wording.provenance(result.model)
+    report = {
+        "resourceType": "DiagnosticReport",
+        "id": str(filing.identifier("report")),
+        "identifier": [{"type": {"text": "octdr request ID"}, "value": result.id}],
+        "code": _concept(codes.OCT_STUDY),
+        "conclusion": " ".join([wording.conclusion(result), *wording.advice(result), provenance]),
+        "conclusionCode": [_concept(findings.outcome(result))],
+    }
+    if not result.scan.study_uid:
+        return report
+    study = {"system": "urn:dicom:uid", "value": f"urn:oid:{result.scan.study_uid}"}
+    return report | {"imagingStudy": [{"type": "ImagingStudy", "identifier": study}]}
+
+
+def _observation(group: findings.Group, scan: ScanInfo, filing: Filing) -> Json:
+    observation = {
+        "resourceType": "Observation",
+        "id": str(filing.identifier(group.topic.code)),
+        "category": [{"coding": [{"system": f"{_HL7}/observation-category", "code": "imaging"}]}],
+        "code": _concept(group.topic),
+        "bodySite": _body_site(scan),
+    }
+    components = []
+    for statement in group.statements:
+        # FHIR forbids a component to repeat the observation's own code.
+        if statement.name == group.topic:
+            observation |= _value(statement.value)
+        else:
+            components.append({"code": _concept(statement.name)} | _value(statement.value))
+    return observation | {"component": components}
+
+
+def _body_site(scan: ScanInfo) -> Json:
+    if not scan.laterality:
+        return _concept(codes.RETINA)
+    # R4's bodySite has no field for the side, so the code is a SNOMED expression.
+    side = codes.SIDES[scan.laterality]
+    expression = f"{codes.RETINA.code}:{codes.LATERALITY.code}={side.code}"
+    coding = {"system": Scheme.SNOMED.uri, "code": expression}
+    return {"coding": [coding], "text": f"{side.meaning} retina"}
+
+
+def _device(model: ModelInfo) -> Json:
+    return {
+        "resourceType": "Device",
+        "id": str(uuid5(NAMESPACE, model.sha256)),
+        "identifier": [{"type": {"text": "SHA-256 of the models"}, "value": model.sha256}],
+        "deviceName": [{"name": "octdr", "type": "model-name"}],
+        "version": [{"value": model.version}],
+        "note": [{"text": model.intended_use}],
+    }
+
+
+def _value(value: findings.Value) -> Json:
+    if isinstance(value, findings.Quantity):
+        unit = {"unit": value.unit.meaning, "system": Scheme.UCUM.uri, "code": value.unit.code}
+        return {"valueQuantity": {"value": value.value} | unit}
+    if isinstance(value, Concept):
+        return {"valueCodeableConcept": _concept(value)}
+    return {"valueString": value}
+
+
+def _concept(concept: Concept) -> Json:
+    coding = {"system": concept.scheme.uri, "code": concept.code, "display": concept.meaning}
+    return {"coding": [coding], "text": concept.meaning}
+
+
+def _reference(resource: Json) -> Json:
+    return {"reference": f"urn:uuid:{resource['id']}"}
+
+
+def _entry(resource: Json) -> Json:
+    # PUT, so that filing the same report again replaces it.
+    request = {"method": "PUT", "url": f"{resource['resourceType']}/{resource['id']}"}
+    return {"fullUrl": _reference(resource)["reference"], "resource": resource, "request": request}

@@ -1,0 +1,89 @@
+"""Whose scan a report is about, and what identifies the report."""
+
+import re
+import warnings
+from dataclasses import dataclass, field
+from datetime import date
+from hashlib import sha256
+from uuid import UUID, uuid5
+
+from pydicom import Dataset
+from pydicom.multival import MultiValue
+
+from octdr.errors import InputError, UnreadableFileError
+from octdr.pipeline import Examination
+
+NAMESPACE = UUID("6f0c7d52-3b1e-4c8a-9a57-0d2e5b7c41f3")
+"""Stands for octdr: the root of report identifiers, and the name of its own code system."""
+_PATIENT_ID = re.compile(r"[^\\]{1,64}")  # What a DICOM long string can hold.
+
+
+@dataclass(frozen=True)
+class Filing:
+    patient_id: str | None = field(repr=False)
+    issuer: str | None = field(repr=False)
+    """The authority that gave out `patient_id`."""
+    scanned: date | None = field(repr=False)
+    key: UUID
+    """The same for the same scan, patient, options and model, so a retry makes no duplicate."""
+
+    def identifier(self, part: str) -> UUID:
+        return uuid5(self.key, part)
+
+
+def file_under(examination: Examination, subject: str | None) -> Filing:
+    source = examination.scan.source or Dataset()
+    patient_id = _agreed_patient_id(header_text(source, "PatientID"), (subject or "").strip())
+    return Filing(
+        patient_id=patient_id or None,
+        issuer=header_text(source, "IssuerOfPatientID") or None,
+        scanned=_scan_date(source),
+        key=_key(examination, patient_id),
+    )
+
+
+def header_text(source: Dataset, keyword: str) -> str:
+    """A tag's value as written, up to any NUL; empty if it is absent."""
+    # pydicom parses a value only now. Its warnings and errors can quote the patient's name.
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            value = source.get(keyword) or ""
+            parts = [str(part) for part in (value if isinstance(value, MultiValue) else [value])]
+    except Exception:
+        raise UnreadableFileError(
+            f"This DICOM file's {keyword} is damaged. Export it or copy it again."
+        ) from None
+    return "\\".join(parts).partition("\0")[0].strip()
+
+
+def _agreed_patient_id(in_file: str, subject: str) -> str:
+    if subject and not (subject.isprintable() and _PATIENT_ID.fullmatch(subject)):
+        raise InputError("Give `subject` as at most 64 printable characters, with no backslash.")
+    if subject and in_file and subject != in_file:
+        raise InputError(
+            "`subject` differs from the patient ID in the DICOM file. Check that this is the "
+            "right scan, and leave `subject` out to use the file's own ID."
+        )
+    return in_file or subject
+
+
+def _scan_date(source: Dataset) -> date | None:
+    for keyword in ("AcquisitionDateTime", "AcquisitionDate", "StudyDate"):
+        try:
+            return date.fromisoformat(header_text(source, keyword)[: len("YYYYMMDD")])
+        except ValueError:
+            continue
+    return None
+
+
+def _key(examination: Examination, patient_id: str) -> UUID:
+    # Inputs only: a probability's last digits may differ from one machine to the next.
+    result = examination.result
+    inputs = (
+        sha256(examination.scan.pixels.tobytes()).hexdigest(),
+        result.scan.model_dump_json(exclude={"fovea_column", "through_fovea"}),
+        result.model.sha256,
+        result.thickness_map is not None,
+        patient_id,
+    )
+    return uuid5(NAMESPACE, ascii(inputs))

@@ -1,0 +1,105 @@
+"""What every report and the review page say about a result, in words that do not overclaim."""
+
+from dataclasses import dataclass
+
+from octdr.anatomy import Layer
+from octdr.result import ModelInfo, Outcome, Result
+
+STATUS = "Research software. A clinician must review every result."
+
+
+@dataclass(frozen=True)
+class Verdict:
+    label: str
+    """For a list of many scans."""
+    headline: str
+    action: str
+    meaning: str
+
+
+VERDICTS = {
+    Outcome.NO_DR: Verdict(
+        "No signs of DR",
+        "No signs of diabetic retinopathy in this scan",
+        "No referral on this scan",
+        "One B-scan shows a thin slice of the retina, so this does not rule out diabetic "
+        "retinopathy. Keep to the usual eye screening.",
+    ),
+    Outcome.DR: Verdict(
+        "Signs of DR",
+        "Signs of diabetic retinopathy",
+        "Refer",
+        "The retinal layers resemble those of eyes with diabetic retinopathy. Other diseases "
+        "can look alike, so an eye specialist should confirm it.",
+    ),
+    Outcome.OTHER_ABNORMALITY: Verdict(
+        "Other abnormality",
+        "Abnormal, but not typical of diabetic retinopathy",
+        "Refer",
+        "The retina looks diseased, and diabetic retinopathy is not ruled out. The probabilities "
+        "only weigh it against a healthy retina, so they do not say which disease this is.",
+    ),
+    Outcome.UNGRADABLE: Verdict(
+        "Ungradable",
+        "This scan could not be graded",
+        "Retake",
+        "Nothing can be concluded about this eye. If a new scan cannot be graded either, "
+        "the eye needs examining another way.",
+    ),
+}
+
+GRADES = {
+    "dr_with_oedema": "DR with macular oedema",
+    "dr_without_oedema": "DR without macular oedema",
+}
+
+LAYERS = {
+    Layer.NFL.name: "Nerve fibre layer",
+    Layer.GCL.name: "Ganglion cell layer",
+    Layer.IPL.name: "Inner plexiform layer",
+    Layer.INL.name: "Inner nuclear layer",
+    Layer.OPL.name: "Outer plexiform layer",
+    Layer.ONL.name: "Outer nuclear layer",
+    Layer.ELM.name: "External limiting membrane",
+    Layer.MZ.name: "Myoid zone",
+    Layer.EZ.name: "Ellipsoid zone",
+    Layer.OPR.name: "Photoreceptor outer segments",
+    Layer.IZ.name: "Interdigitation zone",
+    Layer.RPE.name: "Retinal pigment epithelium",
+}
+
+MARKERS = {
+    "thickness": "Thickness",
+    "tortuosity": "Tortuosity",
+    "reflectivity": "Reflectivity",
+    "gibbs_energy": "Gibbs energy",
+}
+
+EYES = {"R": "Right", "L": "Left"}
+FOVEA = {True: "Scan passes through it", False: "Scan passes beside it", None: "Not found"}
+
+
+def grade_name(label: str) -> str:
+    """A site's own bundle may have other labels, which are shown as it wrote them."""
+    return GRADES.get(label, label)
+
+
+def percent(probability: float) -> str:
+    """Never 0% or 100%: the models are not that sure."""
+    if probability < 0.01:
+        return "<1%"
+    return ">99%" if probability > 0.99 else f"{probability:.0%}"
+
+
+def advice(result: Result) -> list[str]:
+    """Why the scan is ungradable, then what else its reader should know."""
+    return [finding.advice for finding in (*result.quality.problems, *result.quality.notes)]
+
+
+def conclusion(result: Result) -> str:
+    verdict = VERDICTS[result.outcome]
+    return f"{verdict.headline}. {verdict.action}. {verdict.meaning}"
+
+
+def provenance(model: ModelInfo) -> str:
+    return f"octdr model {model.version}. {model.intended_use}"

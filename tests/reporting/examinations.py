@@ -1,0 +1,116 @@
+"""Examinations of a simulated scan with made-up verdicts, so that any outcome can be had."""
+
+from dataclasses import replace
+from functools import cache
+
+import numpy as np
+
+from octdr.anatomy import Boundary, Layer
+from octdr.pipeline import Examination
+from octdr.result import (
+    Crop,
+    Finding,
+    Grade,
+    LayerResult,
+    MarkerProbabilities,
+    ModelInfo,
+    Outcome,
+    Quality,
+    Result,
+    ScanInfo,
+    Subfields,
+    ThicknessMap,
+)
+from octdr.scan import Scan
+from octdr.simulation import simulate
+from tests.dicoms import opt_dataset
+
+MODEL = ModelInfo(version="9.8.7", sha256="ab" * 32, intended_use="For trying out reports.")
+PROBLEM = Finding(code="weak_signal", advice="The signal is weak. Refocus and scan again.")
+NOTE = Finding(code="cropped", advice="The B-scan was cut out of a screenshot.")
+PROBABILITIES = {Outcome.NO_DR: 0.07, Outcome.DR: 0.93, Outcome.OTHER_ABNORMALITY: 0.66}
+SUBFIELDS = Subfields(
+    **{name: 301.0 + i for i, name in enumerate(Subfields.model_fields)} | {"outer_inferior": None}
+)
+truth = cache(simulate)
+
+
+def examination(outcome=Outcome.DR, dicom=False, **tags):
+    """The NFL has a DR probability of 0.02, rising to 0.9 in the RPE."""
+    pixels, graded = truth().pixels, outcome is not Outcome.UNGRADABLE
+    info = ScanInfo(width=pixels.shape[1], height=len(pixels), fovea_column=256, through_fovea=True)
+    source = opt_dataset(pixels, **tags) if dicom else None
+    if source:
+        uids = {
+            "study_uid": source.get("StudyInstanceUID"),
+            "instance_uid": source.get("SOPInstanceUID"),
+        }
+        info = info.model_copy(update={"laterality": "R", "axial_um": 3.9, **uids})
+    grade = Grade(label="dr_with_oedema", probabilities={"dr_with_oedema": 0.8, "other": 0.2})
+    result = Result(
+        id="request-1",
+        outcome=outcome,
+        refer=outcome is not Outcome.NO_DR if graded else None,
+        dr_probability=PROBABILITIES.get(outcome),
+        threshold=0.41,
+        grade=grade if outcome is Outcome.DR else None,
+        layers=[_layer(x, info.axial_um) if graded else LayerResult(name=x.name) for x in Layer],
+        quality=Quality(score=0.9, problems=[] if graded else [PROBLEM], notes=[NOTE]),
+        scan=info,
+        model=MODEL,
+        boundaries={line.name: truth().boundaries[line].tolist() for line in Boundary},
+    )
+    return Examination(Scan(pixels, info, source=source), result)
+
+
+def _layer(layer, axial_um):
+    rows, probability = (
+        float(np.diff(truth().boundaries, axis=0)[layer].mean()),
+        0.02 + 0.08 * layer,
+    )
+    return LayerResult(
+        name=layer.name,
+        dr_probability=probability,
+        thickness_px=rows,
+        thickness_um=rows * axial_um if axial_um else None,
+        marker_probabilities=MarkerProbabilities(
+            thickness=1 - probability, tortuosity=0.5, reflectivity=0.25, gibbs_energy=0.75
+        ),
+    )
+
+
+def changed(examined, scan=None, **fields):
+    """With these fields of the result, and those of `result.scan` in `scan`, replaced."""
+    info = examined.result.scan.model_copy(update=scan or {})
+    result = examined.result.model_copy(update={"scan": info, **fields})
+    return Examination(replace(examined.scan, info=info), result)
+
+
+def as_volume(examined):
+    rows, columns = np.mgrid[-24:25, -24:25]
+    depth = (320 - 90 * np.exp(-(rows**2 + columns**2) / 30)).tolist()
+    parts = ["retina", *Layer.__members__]
+    thickness = ThicknessMap(
+        column_um=125,
+        row_um=125,
+        fovea=(24, 24),
+        maps=dict.fromkeys(parts, depth),
+        etdrs=dict.fromkeys(parts, SUBFIELDS),
+    )
+    return changed(examined, scan={"frames": 49, "frame": 24}, thickness_map=thickness)
+
+
+def in_screenshot(examined, left=300, top=40):
+    """The same B-scan, as if it had been cut out of a larger image."""
+    scan = examined.result.scan
+    info = {
+        "crop": Crop(left=left, top=top, width=scan.width, height=scan.height),
+        "width": scan.width + left + 10,
+        "height": scan.height + top + 10,
+        "fovea_column": scan.fovea_column + left,
+    }
+    boundaries = {
+        name: [None] * left + [row + top for row in curve] + [None] * 10
+        for name, curve in examined.result.boundaries.items()
+    }
+    return changed(examined, scan=info, boundaries=boundaries)

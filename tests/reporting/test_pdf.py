@@ -1,0 +1,59 @@
+import re
+
+import pytest
+
+from octdr.reporting import pdf, wording
+from octdr.result import Finding, Outcome
+from tests.dicoms import PATIENT_ID
+from tests.reporting.examinations import MODEL, NOTE, PROBLEM, as_volume, changed, examination
+from tests.reporting.tools import run
+
+
+def only_page(examined, subject=None, *options):
+    extracted = run("pdftotext", *options, "-", "-", input=pdf.write(examined, subject))
+    assert extracted.stderr == b""
+    text = extracted.stdout.decode()
+    assert text.count("\f") == 1 or "-bbox" in options
+    return " ".join(text.split())
+
+
+@pytest.mark.parametrize("outcome", Outcome)
+def test_every_outcome_is_one_page_with_the_patient_and_the_model(outcome):
+    text = only_page(examination(outcome, dicom=True))
+    verdict = wording.VERDICTS[outcome]
+    for expected in (verdict.headline, verdict.meaning, NOTE.advice, PATIENT_ID, "2024-01-02"):
+        assert expected in text
+    assert f"{MODEL.version}. {MODEL.intended_use}" in text
+    assert (PROBLEM.advice in text) == ("%" not in text) == (outcome is Outcome.UNGRADABLE)
+
+
+def test_the_table_gives_each_layers_figures():
+    examined = examination(dicom=True)
+    um = examined.result.layers[0].thickness_um
+    assert f"Nerve fibre layer {um:.1f} 2% 98% 50% 25% 75%" in only_page(examined, None, "-layout")
+
+
+@pytest.mark.parametrize(("eye", "nasal_is_right"), [("R", True), ("L", False)])
+def test_the_grid_puts_the_nasal_side_toward_the_nose(eye, nasal_is_right):
+    boxes = only_page(changed(as_volume(examination()), scan={"laterality": eye}), None, "-bbox")
+    nasal, temporal = (
+        float(re.search(rf'xMin="([\d.]+)"[^>]*>{um}<', boxes)[1]) for um in (303, 305)
+    )
+    assert (nasal > temporal) == nasal_is_right
+
+
+@pytest.mark.parametrize(
+    ("subject", "shown"),
+    [("<b>a&amp;</i>", "<b>a&amp;</i>"), ("Zoë (1", "Zoë (1"), ("山7", "\\u5c717")],
+)
+def test_a_subject_stays_text(subject, shown):
+    assert shown in only_page(examination(), subject)
+
+
+def test_much_advice_still_fits_one_page():
+    examined = as_volume(examination(dicom=True))
+    notes = [Finding(code="note", advice=f"{'Advice. ' * 30}End {i}.") for i in range(15)]
+    quality = examined.result.quality.model_copy(update={"notes": notes})
+    text = only_page(changed(examined, quality=quality))
+    assert "End 14." in text
+    assert MODEL.intended_use in text

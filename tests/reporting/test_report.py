@@ -1,0 +1,59 @@
+import io
+import json
+import subprocess
+import sys
+from base64 import b64decode
+
+import numpy as np
+import pytest
+from PIL import Image
+
+from octdr.options import Options, ReportFormat
+from octdr.reporting import write_report
+from tests.dicoms import PATIENT_ID, opt_dicom
+from tests.reporting.examinations import truth
+
+SIGNATURES = {
+    ReportFormat.JSON: b'{"id":"request-1"',
+    ReportFormat.PNG: b"\x89PNG",
+    ReportFormat.PDF: b"%PDF",
+    ReportFormat.FHIR: b'{"resourceType": "Bundle"',
+    ReportFormat.DICOM_SR: bytes(128) + b"DICM",
+}
+
+
+@pytest.mark.parametrize("blank", [False, True])
+@pytest.mark.parametrize("format", ReportFormat)
+def test_every_format_is_a_view_of_the_same_result(pipeline, format, blank):
+    scan = opt_dicom(truth().pixels * (not blank))
+    report = write_report(pipeline, scan, Options(), format, "request-1")
+    assert report.content.startswith(SIGNATURES[format])
+    without_boundaries = report.result.model_copy(update={"boundaries": None})
+    assert without_boundaries == pipeline.diagnose(scan, id="request-1")
+
+
+def test_json_never_names_the_patient(pipeline):
+    scan = opt_dicom(truth().pixels)
+    report = write_report(pipeline, scan, Options(), ReportFormat.JSON, None, PATIENT_ID)
+    assert PATIENT_ID.encode() not in report.content
+
+
+def test_the_included_image_is_the_b_scan_that_was_analysed(pipeline):
+    scan = opt_dicom(truth().pixels)
+    report = write_report(pipeline, scan, Options(include={"image"}), ReportFormat.JSON)
+    image = Image.open(io.BytesIO(b64decode(json.loads(report.content)["image"])))
+    assert np.array_equal(image, pipeline.examine(scan).scan.pixels)
+
+
+@pytest.mark.parametrize("format", ReportFormat)
+def test_dicom_files_made_by_scripts_are_reported(pipeline, real_data, format):
+    paths = list((real_data / "exports").glob("*.dcm"))
+    assert paths
+    for path in paths:
+        report = write_report(pipeline, path.read_bytes(), Options(), format, "request-1")
+        assert report.content.startswith(SIGNATURES[format])
+
+
+def test_json_loads_no_report_library():
+    check = "import sys, octdr.reporting.plain; print({'reportlab', 'highdicom'} & {*sys.modules})"
+    assert subprocess.check_output([sys.executable, "-c", check], text=True) == "set()\n"

@@ -1,0 +1,59 @@
+import io
+
+import highdicom
+import pytest
+
+from octdr.reporting import sr
+from octdr.result import Outcome
+from tests.reporting.examinations import MODEL, NOTE, PROBLEM, as_volume, changed, examination
+from tests.reporting.tools import run
+
+
+def read(examined):
+    return highdicom.sr.srread(io.BytesIO(sr.write(examined, None)))
+
+
+@pytest.mark.parametrize("outcome", Outcome)
+def test_dcmtk_and_dicom3tools_accept_every_outcome(outcome, tmp_path):
+    path = tmp_path / "report.dcm"
+    path.write_bytes(sr.write(as_volume(examination(outcome, dicom=True)), None))
+    dump = run("dsrdump", "+Pc", "+Pl", "+Pt", path, text=True)
+    assert [line for line in dump.stderr.splitlines() if "VR checker" not in line] == []
+    for text in ("TID 1500", f"({outcome},99OCTDR", MODEL.version, MODEL.intended_use, NOTE.advice):
+        assert text in dump.stdout
+    assert (PROBLEM.advice in dump.stdout) == (outcome is Outcome.UNGRADABLE)
+    assert ("122742" in dump.stdout) == (outcome is Outcome.UNGRADABLE)
+    verdict = run("dciodvfy", path, text=True).stderr
+    assert "ComprehensiveSR" in verdict
+    assert "Error" not in verdict
+
+
+def test_it_is_a_new_unverified_series_in_the_same_study():
+    examined = examination(dicom=True)
+    source, report = examined.scan.source, read(examined)
+    assert report.StudyInstanceUID == source.StudyInstanceUID
+    assert report.SeriesInstanceUID != source.SeriesInstanceUID
+    assert (report.VerificationFlag, report.PreliminaryFlag) == ("UNVERIFIED", "PRELIMINARY")
+    assert [uids[2] for uids in report.get_evidence()] == [source.SOPInstanceUID]
+
+
+def test_it_carries_the_figures_the_side_and_the_frame():
+    examined = changed(as_volume(examination(dicom=True)), scan={"laterality": "L"})
+    assessment, *layers, grid = read(examined).content.get_image_measurement_groups()
+    assert {each.name.value: each.value for each in assessment.get_measurements()} == {
+        "dr_probability": 0.93,
+        "threshold": 0.41,
+        "quality_score": 0.9,
+    }
+    assert assessment.finding_sites[0].laterality.value == "7771000"
+    assert assessment.source_images[0].referenced_frame_numbers == [25]
+    assert [layer.get_measurements()[1].value for layer in layers] == [
+        layer.thickness_um for layer in examined.result.layers
+    ]
+    centre = grid.get_measurements()[0]
+    assert (centre.name.value, centre.value, centre.unit.value) == ("57109-1", 301, "um")
+
+
+def test_a_retry_has_the_same_uid():
+    examined = examination(Outcome.UNGRADABLE, dicom=True)
+    assert read(examined).SOPInstanceUID == read(changed(examined, id="again")).SOPInstanceUID
