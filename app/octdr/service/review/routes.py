@@ -1,17 +1,27 @@
 """Serves the page. It reaches the service through `/diagnose`, like any other client."""
 
 from pathlib import Path
+from typing import Literal
 
 from fastapi import APIRouter, HTTPException
-from fastapi.responses import FileResponse
+from fastapi.responses import FileResponse, Response
+
+from octdr.service.review import vocabulary
 
 ASSETS = {path.name: path for path in (Path(__file__).parent / "assets").iterdir()}
 HEADERS = {
     # No outside request can be made, and no text that reaches the page can run.
-    "Content-Security-Policy": "default-src 'self'; img-src 'self' data: blob:; base-uri 'none'",
+    "Content-Security-Policy": "default-src 'self'; img-src 'self' data:; base-uri 'none'",
     "X-Content-Type-Options": "nosniff",
     "Cache-Control": "no-cache",
 }
+MEDIA_TYPES = {
+    ".html": "text/html",
+    ".css": "text/css",
+    ".js": "text/javascript",
+    ".svg": "image/svg+xml",
+}
+"""Stated, because the system's own table can give scripts a type that browsers will not run."""
 
 router = APIRouter(include_in_schema=False)
 
@@ -21,8 +31,21 @@ async def page() -> FileResponse:
     return await asset("index.html")
 
 
+@router.get("/review/vocabulary.json")
+async def words_and_colours() -> Response:
+    return Response(vocabulary.as_json(), headers=HEADERS, media_type="application/json")
+
+
 @router.get("/review/{name}")
 async def asset(name: str) -> FileResponse:
     if name not in ASSETS:
         raise HTTPException(404)
-    return FileResponse(ASSETS[name], headers=HEADERS)
+    return FileResponse(ASSETS[name], headers=HEADERS, media_type=MEDIA_TYPES[ASSETS[name].suffix])
+
+
+@router.get("/review/samples/{name}")
+def simulated_scan(name: Literal["healthy", "oedema", "other", "weak", "volume"]) -> Response:
+    """Not `async`, so that importing and simulating happen off the event loop."""
+    from octdr.service.review.samples import sample
+
+    return Response(sample(name), headers=HEADERS, media_type="application/octet-stream")

@@ -1,0 +1,74 @@
+// A volume's thickness map, with the ETDRS grid and each subfield's mean over it.
+
+import { extent } from "./curves.js";
+import { card, html, menu, svg } from "./dom.js";
+import { PARTS } from "./profile.js";
+import { blend, gradient } from "./vocabulary.js";
+
+const RADII_UM = [500, 1500, 3000];
+const REACH_UM = 3500;
+// One hue, light to dark, so that it is not mistaken for the blue and red of DR probability.
+const SHADES = [[240, 249, 245], [134, 208, 190], [22, 128, 122]];
+
+export function etdrsCard({ thickness_map: thickness, scan }) {
+  const holder = html("div", { class: "etdrs" });
+  const draw = (part) => {
+    const [least, most] = extent(thickness.maps[part].flat()) ?? [0, 0];
+    const box = `${-REACH_UM} ${-REACH_UM} ${2 * REACH_UM} ${2 * REACH_UM}`;
+    const bar = html("i", { style: { background: gradient(SHADES) } });
+    holder.replaceChildren(
+      svg(
+        "svg",
+        { viewBox: box, role: "group", "aria-label": `${PARTS[part]}: thickness by subfield` },
+        heatMap(thickness, part, (um) => blend(SHADES, (um - least) / (most - least || 1))),
+        grid(),
+        figures(thickness.etdrs[part], scan.laterality),
+      ),
+      html("p", { class: "scale" }, `${least.toFixed(0)} µm`, bar, `${most.toFixed(0)} µm`),
+      html("p", { class: "muted" }, "Mean µm in circles of 1, 3 and 6 mm about the fovea."),
+    );
+  };
+  draw("retina");
+  const controls = menu("Map of", PARTS, { onchange: ({ target }) => draw(target.value) });
+  return card({ title: "ETDRS grid", controls }, holder);
+}
+
+function heatMap({ maps, fovea, column_um, row_um }, part, shade) {
+  const [width, height] = [maps[part][0].length, maps[part].length];
+  const levels = maps[part].flat().flatMap((um) => (um === null ? [0, 0, 0, 0] : [...shade(um), 255]));
+  const canvas = html("canvas", { width, height });
+  canvas.getContext("2d").putImageData(new ImageData(new Uint8ClampedArray(levels), width), 0, 0);
+  return svg("image", {
+    href: canvas.toDataURL(),
+    x: -(fovea[0] + 0.5) * column_um,
+    y: -(fovea[1] + 0.5) * row_um,
+    width: width * column_um,
+    height: height * row_um,
+    preserveAspectRatio: "none",
+  });
+}
+
+function grid() {
+  const [inner, outer] = [RADII_UM[0], RADII_UM[2]].map((radius) => radius * Math.SQRT1_2);
+  const spokes = [0, 90, 180, 270].map((degrees) =>
+    svg("path", { d: `M${inner},${inner} ${outer},${outer}`, transform: `rotate(${degrees})` }),
+  );
+  return svg("g", { class: "rings" }, RADII_UM.map((r) => svg("circle", { r })), spokes);
+}
+
+/** As on a fundus photograph, where a right eye's nasal side is on the right. */
+function figures(subfields, laterality) {
+  const nasal = laterality === "L" ? -1 : 1;
+  const sides = { superior: [0, -1], nasal: [nasal, 0], inferior: [0, 1], temporal: [-nasal, 0] };
+  const figure = (name, x, y) => {
+    const value = subfields[name]?.toFixed(0) ?? "n/a";
+    const label = `${name.replace("_", " ")}: ${value}`;
+    return svg("text", { x, y, role: "img", "aria-label": label }, value);
+  };
+  const around = Object.entries(sides).flatMap(([side, [x, y]]) => [
+    figure(`inner_${side}`, 1000 * x, 1000 * y),
+    figure(`outer_${side}`, 2250 * x, 2250 * y),
+    svg("text", { class: "side", x: 3270 * x, y: 3270 * y }, side[0].toUpperCase()),
+  ]);
+  return [figure("centre", 0, 0), ...around];
+}
