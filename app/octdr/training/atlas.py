@@ -73,9 +73,11 @@ def _template(scan: LabelledScan, number: int) -> _Template:
         )
     rows = np.full(scan.boundaries.shape, np.nan)
     rows[:, drawn] = np.apply_along_axis(_complete, 0, scan.boundaries[:, drawn])
-    if np.median(rows[Boundary.BM, drawn] - rows[Boundary.ILM, drawn]) < len(Boundary):
+    surface, floor = np.median(scan.boundaries[[Boundary.ILM, Boundary.BM]][:, drawn], axis=1)
+    if not 0 <= surface <= floor - len(Boundary) or floor >= len(scan.pixels):
         raise DatasetError(
-            f"In labelled scan {number}, BM is not at least {len(Boundary)} pixels below the ILM. "
+            f"In labelled scan {number}, the ILM is near row {surface:.0f} and BM near row "
+            f"{floor:.0f} of {len(scan.pixels)}, which leaves no room for the layers in the image. "
             "Give each boundary in pixels, counted down from the top row."
         )
     first, last = np.flatnonzero(drawn)[[0, -1]]
@@ -88,7 +90,7 @@ def _template(scan: LabelledScan, number: int) -> _Template:
 def _complete(rows: Floats) -> Floats:
     """One column's boundaries, the undrawn ones at their typical share of the gap they lie in."""
     drawn = np.isfinite(rows)
-    return np.asarray(np.interp(TYPICAL_DEPTHS_UM, TYPICAL_DEPTHS_UM[drawn], rows[drawn]))
+    return np.asarray(np.interp(TYPICAL_DEPTHS_UM, TYPICAL_DEPTHS_UM[drawn], np.sort(rows[drawn])))
 
 
 def _mean_thickness(templates: Sequence[_Template]) -> Floats:
@@ -100,9 +102,8 @@ def _mean_thickness(templates: Sequence[_Template]) -> Floats:
 
 
 def _in_frame(template: _Template, thickness: Floats) -> tuple[Pixels, Floats]:
-    columns = spread_over(-0.5, template.pixels.shape[1] - 0.5, COLUMNS)
     surface, floor = smooth(template.rows[[Boundary.ILM, Boundary.BM]], 1)
-    registration = register(Outline(columns, surface, floor), thickness)
+    registration = register(Outline(surface, floor), thickness)
     at = np.interp(np.arange(COLUMNS), registration.database_columns, np.arange(COLUMNS))
     greys = registration.align(template.pixels)[:, at.round().astype(int)]
     return greys, resample(registration.from_image(template.rows), at)

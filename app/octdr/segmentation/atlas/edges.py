@@ -19,7 +19,8 @@ def approximations(image: Floats, levels: int) -> Floats:
     for level in range(levels):
         kernel = np.zeros((4 * 2**level + 1, 1), np.float32)
         kernel[:: 2**level, 0] = B3_SPLINE
-        planes.append(cv2.filter2D(planes[-1], -1, kernel, borderType=cv2.BORDER_REPLICATE))
+        blurred = cv2.filter2D(planes[-1], -1, kernel, borderType=cv2.BORDER_REPLICATE)
+        planes.append(np.asarray(blurred))
     return np.stack(planes[1:])
 
 
@@ -30,6 +31,15 @@ def rising_edges(image: Floats, levels: range) -> Floats:
     """
     slopes = np.gradient(approximations(image, levels.stop)[levels.start :], axis=1)
     return np.asarray(np.prod(np.maximum(slopes, 0), axis=0) ** (1 / len(levels)))
+
+
+def sample_rows(image: Floats, rows: Floats) -> Floats:
+    """Each column's values at its own fractional rows, holding the end values beyond them."""
+    x, y = np.broadcast_arrays(np.arange(image.shape[1]), rows)
+    points = np.dstack([x, y]).astype(np.float32, order="C")
+    return np.asarray(
+        cv2.remap(image, points, None, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE)
+    )
 
 
 def best_path(score: Floats, stiffness: float) -> Floats:

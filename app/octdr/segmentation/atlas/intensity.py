@@ -19,7 +19,7 @@ TINY = 1e-9
 
 @dataclass(frozen=True)
 class Mixture:
-    """Each array is (labels, components). Weights sum to 1, and may be negative."""
+    """Each array is (labels, components). Weights may be negative."""
 
     weights: Floats
     means: Floats
@@ -35,7 +35,9 @@ class Mixture:
         return np.asarray(self.weights[..., None] * np.diff(below))
 
     def density(self, levels: int) -> Floats:
-        return np.asarray(self.terms(levels).sum(axis=1))
+        """(labels, levels): probabilities. A signed sum can dip below zero, so it is clipped."""
+        positive = np.maximum(self.terms(levels).sum(axis=1), TINY)
+        return np.asarray(positive / positive.sum(axis=1, keepdims=True))
 
 
 def fit_lcdg(histograms: Floats) -> Mixture:
@@ -63,20 +65,28 @@ def fit_mixture(histograms: Floats, components: int) -> Mixture:
 
 
 def refine(mixture: Mixture, histograms: Floats) -> Mixture:
-    """EM, modified for signed components: a negative one has negative responsibilities.
+    """EM, modified for signed components.
 
-    That forfeits EM's guarantee, so a label keeps a step only if its likelihood rises.
+    A negative one has negative responsibilities, so its usual update lowers the likelihood and
+    is reversed. That forfeits EM's guarantee: a label keeps a step only if its likelihood rises.
     """
     levels = histograms.shape[1]
     for _ in range(EM_STEPS):
         terms = mixture.terms(levels)
         density = terms.sum(axis=1)
         usable = np.where(density > TINY, histograms / np.maximum(density, TINY), 0)
-        step = _moments(terms * usable[:, None])
-        better = _likelihood(step.density(levels), histograms) > _likelihood(density, histograms)
+        step = _reverse_negatives(mixture, _moments(terms * usable[:, None]))
+        better = _likelihood(step, histograms) > _likelihood(mixture, histograms)
         pairs = zip(vars(step).values(), vars(mixture).values(), strict=True)
         mixture = Mixture(*(np.where(better[:, None], new, old) for new, old in pairs))
     return mixture
+
+
+def _reverse_negatives(old: Mixture, new: Mixture) -> Mixture:
+    pairs = zip(vars(old).values(), vars(new).values(), strict=True)
+    weights, means, spreads = (np.where(old.weights < 0, 2 * a - b, b) for a, b in pairs)
+    weights *= old.weights.sum(axis=1, keepdims=True) / weights.sum(axis=1, keepdims=True)
+    return Mixture(weights, means, np.maximum(spreads, MIN_SPREAD))
 
 
 def _moments(masses: Floats) -> Mixture:
@@ -88,9 +98,5 @@ def _moments(masses: Floats) -> Mixture:
     return Mixture(masses.sum(axis=-1), means, np.maximum(spreads, MIN_SPREAD))
 
 
-def _likelihood(density: Floats, histograms: Floats) -> Floats:
-    """Of the positive part, rescaled, so that a dip below zero buys no mass elsewhere."""
-    positive = np.maximum(density, TINY)
-    return np.asarray(
-        (histograms * np.log(positive / positive.sum(axis=1, keepdims=True))).sum(axis=1)
-    )
+def _likelihood(mixture: Mixture, histograms: Floats) -> Floats:
+    return np.asarray((histograms * np.log(mixture.density(histograms.shape[1]))).sum(axis=1))

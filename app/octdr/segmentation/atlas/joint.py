@@ -9,9 +9,6 @@ from octdr.segmentation.atlas.intensity import fit_lcdg
 from octdr.segmentation.atlas.order import ordered_posterior
 
 ROUNDS = 4
-FIELD_STRENGTH = 0.3
-"""The factor rho of the analytical potentials, which the papers leave open."""
-INTENSITY_WEIGHT = 1.0
 OUTLIER_SHARE = 0.05
 """Pixels of any grey, such as vessels and their shadows."""
 
@@ -24,17 +21,14 @@ def label_posterior(greys: Pixels, prior: Floats) -> Floats:
     log_prior = np.log(prior)
     posterior = ordered_posterior(log_prior)
     for _ in range(ROUNDS):
-        kernel = FIELD_STRENGTH * potentials(posterior.argmax(axis=1))
-        spatial = neighbour_support(posterior, kernel)
-        posterior = ordered_posterior(
-            INTENSITY_WEIGHT * _log_intensity(greys, posterior) + log_prior + spatial
-        )
+        spatial = neighbour_support(posterior, potentials(posterior.argmax(axis=1)))
+        posterior = ordered_posterior(_log_intensity(greys, posterior) + log_prior + spatial)
     return posterior
 
 
 def _log_intensity(greys: Pixels, posterior: Floats) -> Floats:
     planes = posterior.transpose(1, 0, 2)
-    histograms = np.stack([np.bincount(greys.ravel(), p.ravel(), GREY_LEVELS) for p in planes])
-    density = np.maximum(fit_lcdg(histograms).density(GREY_LEVELS), 0)
+    histograms = [np.bincount(greys.ravel(), p.ravel(), GREY_LEVELS) for p in planes]
+    density = fit_lcdg(np.array(histograms, float)).density(GREY_LEVELS)
     table = np.log((1 - OUTLIER_SHARE) * density + OUTLIER_SHARE / GREY_LEVELS, dtype=np.float32)
     return np.asarray(table[:, greys].transpose(1, 0, 2))

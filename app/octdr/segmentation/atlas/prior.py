@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 import cv2
 import numpy as np
+from scipy.special import softmax
 
 from octdr.arrays import Floats, Ints, Pixels
 from octdr.segmentation.atlas.database import ShapeDatabase
@@ -11,9 +12,11 @@ from octdr.segmentation.atlas.frame import COLUMNS, GREY_LEVELS, LABELS, ROWS, l
 
 WINDOW_ROWS = 3
 """Pixels this far above and below a pixel's own place vote."""
-TOLERANCE = 0.15
+TOLERANCE = 0.1
 """In grey rank, which runs from 0 to 1."""
 NEIGHBOURHOOD_COLUMNS = 12
+"""Scans are weighed by their correlation with the input over about this reach."""
+RESEMBLANCE_COLUMNS = 3
 SELECTIVITY = 20
 """A scan's vote grows by e for each 1 / SELECTIVITY of correlation with the input."""
 FALLBACK_WEIGHT = 0.1
@@ -26,7 +29,7 @@ class Prior:
     probabilities: Floats
     """(ROWS, LABELS, COLUMNS)"""
     resemblance: Floats
-    """(COLUMNS,): the input's correlation with the most similar scan, near each column."""
+    """(COLUMNS,): the input's correlation with the scans that voted."""
 
 
 class ShapeModel:
@@ -42,10 +45,10 @@ class ShapeModel:
         ranks, labels = _ranks(greys), self._labels[..., at]
         known = np.stack([_ranks(scan) for scan in self._greys[..., at]])
         correlations = _correlations(ranks, known)
-        weights = np.exp(SELECTIVITY * (correlations - correlations.max(axis=0)))[:, None]
-        weights /= weights.sum(axis=0)
+        weights = softmax(SELECTIVITY * _blur_across(correlations, NEIGHBOURHOOD_COLUMNS), axis=0)
+        resemblance = _blur_across((weights * correlations).sum(axis=0)[None], RESEMBLANCE_COLUMNS)
         votes = _similar_votes(ranks, known, labels, weights) + FALLBACK_WEIGHT * _fallback(labels)
-        return Prior(votes / votes.sum(axis=1, keepdims=True), correlations.max(axis=0))
+        return Prior(votes / votes.sum(axis=1, keepdims=True), resemblance[0])
 
 
 def _ranks(greys: Pixels) -> Floats:
@@ -60,10 +63,11 @@ def _correlations(ranks: Floats, known: Floats) -> Floats:
         (maps - maps.mean(axis=-2, keepdims=True)) / (maps.std(axis=-2, keepdims=True) + 1e-3)
         for maps in (ranks, known)
     )
-    columnwise = (ranks * known).mean(axis=1)
-    return np.asarray(
-        cv2.GaussianBlur(columnwise, (6 * NEIGHBOURHOOD_COLUMNS + 1, 1), NEIGHBOURHOOD_COLUMNS)
-    )
+    return np.asarray((ranks * known).mean(axis=1))
+
+
+def _blur_across(values: Floats, sigma: int) -> Floats:
+    return np.asarray(cv2.GaussianBlur(values, (6 * sigma + 1, 1), sigma))
 
 
 def _similar_votes(ranks: Floats, known: Floats, labels: Ints, weights: Floats) -> Floats:
@@ -71,7 +75,7 @@ def _similar_votes(ranks: Floats, known: Floats, labels: Ints, weights: Floats) 
     for shift in range(-WINDOW_ROWS, WINDOW_ROWS + 1):
         rows = np.clip(np.arange(ROWS) + shift, 0, ROWS - 1)
         likeness = np.exp(-0.5 * ((known[:, rows] - ranks) / TOLERANCE) ** 2)
-        votes += _tally(labels[:, rows], weights * likeness)
+        votes += _tally(labels[:, rows], weights[:, None] * likeness)
     return votes / (2 * WINDOW_ROWS + 1)
 
 

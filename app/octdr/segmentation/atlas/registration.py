@@ -6,6 +6,7 @@ import cv2
 import numpy as np
 
 from octdr.arrays import Floats, Pixels
+from octdr.segmentation.atlas.edges import sample_rows
 from octdr.segmentation.atlas.frame import COLUMNS, FLOOR_ROW, GREY_LEVELS, ROWS
 from octdr.segmentation.atlas.outline import Outline
 from octdr.segmentation.atlas.spline import ThinPlateSpline
@@ -15,7 +16,11 @@ MIDDLE = (COLUMNS - 1) / 2
 FIELD_RATIOS = np.geomspace(0.4, 2.5, 25)
 """The scan's width over the database's."""
 FOVEA_COLUMNS = np.arange(0.5, COLUMNS - 1, 1)
-PRIOR_WEIGHT = 3e-4
+TREND_COLUMNS = 41
+"""Slower changes in thickness than this, such as the nasal NFL's, do not count as misfit."""
+TYPICAL_RESIDUAL = 0.03
+"""Larger misfits, such as the disc's, count logarithmically."""
+PRIOR_WEIGHT = 0.1
 """Breaks ties in favour of a centred scan as wide as the database's."""
 LANDMARKS = 65
 """On each border."""
@@ -23,18 +28,18 @@ COLUMN_IN_ROWS = 10
 """The spline bends in true proportions: a frame column is about this many rows wide."""
 KNOT_ROWS = 12
 """The spline is smooth in depth, so it is evaluated at this many rows and interpolated."""
-RPE_GREY = 46
-VITREOUS_GREY = 6
-OUTER_BAND_ROWS = 22
-SPECKLE_COLUMNS = 1.2
+VITREOUS_GREY, OUTER_BAND_GREY = 6, 46
+"""Noise has room on both sides of these."""
+VITREOUS_ROWS, OUTER_BAND_ROWS = 10, 22
+SPECKLE_COLUMNS, SPECKLE_ROWS = 1.2, 0.7
 VIGNETTE_COLUMNS = 6
+MAX_VIGNETTE_GAIN = 4
 
 
 @dataclass(frozen=True)
 class Registration:
     """The aligned image keeps the outline's columns, since depth is all that is bent."""
 
-    columns: Floats
     database_columns: Floats
     """Where each of them lies in the database."""
     image_rows: Floats
@@ -50,17 +55,10 @@ class Registration:
 
     def align(self, pixels: Pixels) -> Pixels:
         """The scan in the frame, on a grey scale from its vitreous to its outer band."""
-        step = self.columns[1] - self.columns[0]
-        span = pixels[
-            :, round(self.columns[0] - step / 2 + 0.5) : round(self.columns[-1] + step / 2 + 0.5)
-        ]
-        narrow = cv2.resize(
-            span.astype(np.float32), (COLUMNS, len(span)), interpolation=cv2.INTER_AREA
-        )
-        columns = np.tile(np.arange(COLUMNS, dtype=np.float32), (ROWS, 1))
-        rows = self.image_rows.astype(np.float32)
-        view = cv2.remap(narrow, columns, rows, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE)
-        return _normalise(cv2.GaussianBlur(view, (0, 0), SPECKLE_COLUMNS, sigmaY=0.7))
+        narrow = cv2.resize(pixels, (COLUMNS, len(pixels)), interpolation=cv2.INTER_AREA)
+        view = sample_rows(narrow.astype(np.float32), self.image_rows)
+        blurred = cv2.GaussianBlur(view, (0, 0), SPECKLE_COLUMNS, sigmaY=SPECKLE_ROWS)
+        return _normalise(np.asarray(blurred))
 
 
 def register(outline: Outline, mean_thickness: Floats) -> Registration:
@@ -71,30 +69,32 @@ def register(outline: Outline, mean_thickness: Floats) -> Registration:
     landmarks = _points(at, np.stack([surface_rows, np.full(LANDMARKS, FLOOR_ROW)]))
     targets = resample(np.stack([outline.floor - thickness, outline.floor]), at)
     spline = ThinPlateSpline.through(landmarks, targets.ravel())
-    knots = spline(_points(np.arange(COLUMNS), np.linspace(0, ROWS - 1, KNOT_ROWS)[:, None]))
+    knots = spline(_points(np.arange(float(COLUMNS)), np.linspace(0, ROWS - 1, KNOT_ROWS)[:, None]))
     rows = resample(knots.reshape(KNOT_ROWS, COLUMNS).T, np.linspace(0, KNOT_ROWS - 1, ROWS)).T
-    return Registration(outline.columns, database_columns, np.maximum.accumulate(rows, axis=0))
+    return Registration(database_columns, np.maximum.accumulate(rows, axis=0))
 
 
 def match_columns(thickness: Floats, mean_thickness: Floats) -> Floats:
-    """The shift and stretch under which the two profiles differ most nearly by one factor."""
+    """The shift and stretch that best lay the mean thickness profile, pit and all, on this one."""
     offsets = np.arange(COLUMNS) - FOVEA_COLUMNS[:, None]
     candidates = MIDDLE + FIELD_RATIOS[:, None, None] * offsets
     expected = np.interp(candidates, np.arange(COLUMNS), np.log(mean_thickness))
-    misfit = np.var(np.log(thickness) - expected, axis=-1)
+    residual = (np.log(thickness) - expected).astype(np.float32)
+    trend = cv2.blur(residual.reshape(-1, COLUMNS), (TREND_COLUMNS, 1)).reshape(residual.shape)
+    misfit = np.log1p(((residual - trend) / TYPICAL_RESIDUAL) ** 2).mean(axis=-1)
     oddness = np.log(FIELD_RATIOS[:, None]) ** 2 + (FOVEA_COLUMNS / MIDDLE - 1) ** 2
     return np.asarray(candidates.reshape(-1, COLUMNS)[np.argmin(misfit + PRIOR_WEIGHT * oddness)])
 
 
 def _points(columns: Floats, rows: Floats) -> Floats:
     grid = np.broadcast_arrays(columns * COLUMN_IN_ROWS, rows)
-    return np.column_stack([axis.ravel() for axis in grid]) / ROWS
+    return np.asarray(np.column_stack([axis.ravel() for axis in grid]) / ROWS)
 
 
 def _normalise(view: Floats) -> Pixels:
-    light = view - np.median(view[: ROWS // 16])
+    light = view - np.median(view[:VITREOUS_ROWS])
     band = light[int(FLOOR_ROW) - OUTER_BAND_ROWS : int(FLOOR_ROW)].mean(axis=0, keepdims=True)
     band = cv2.GaussianBlur(band, (0, 0), VIGNETTE_COLUMNS)
-    band = np.maximum(band, max(float(band.max()) / 4, 1))
-    greys = VITREOUS_GREY + (RPE_GREY - VITREOUS_GREY) * light / band
+    band = np.maximum(band, max(float(band.max()) / MAX_VIGNETTE_GAIN, 1))
+    greys = VITREOUS_GREY + (OUTER_BAND_GREY - VITREOUS_GREY) * light / band
     return np.asarray(np.clip(greys.round(), 0, GREY_LEVELS - 1), np.uint8)

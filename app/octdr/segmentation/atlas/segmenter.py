@@ -2,9 +2,11 @@
 
 import cv2
 import numpy as np
+from scipy.special import expit
 
-from octdr.arrays import Floats, Mask, Pixels
+from octdr.arrays import Floats, Pixels
 from octdr.segmentation.atlas.database import ShapeDatabase
+from octdr.segmentation.atlas.frame import COLUMNS
 from octdr.segmentation.atlas.joint import label_posterior
 from octdr.segmentation.atlas.order import boundary_moments
 from octdr.segmentation.atlas.outline import find_outline
@@ -12,12 +14,19 @@ from octdr.segmentation.atlas.prior import ShapeModel
 from octdr.segmentation.atlas.registration import register
 from octdr.segmentation.boundaries import Boundaries
 from octdr.segmentation.curves import smooth
+from octdr.segmentation.window import spread_over
 
 MIN_SIDE, MAX_SIDE = 32, 1024
+"""A smaller image cannot show layers. A larger one is reduced first."""
 WHITE = 250
-CURVE_COLUMNS = 2.0
-HALF_CONFIDENCE_ROWS = 3.5
-MIN_RESEMBLANCE = 0.0
+CURVE_SMOOTHING_COLUMNS = 2.0
+HALF_CONFIDENCE_ROWS = 0.8
+"""The posterior's spread at which confidence halves. It understates the error several times."""
+RETINA_RESEMBLANCE, RESEMBLANCE_SCALE = 0.82, 0.04
+"""Here a boundary is as likely as not to be within 10 µm. Healthy scans reach about 0.92."""
+MIN_RETINA_SHARE = 0.15
+"""An image with fewer columns that reach `RETINA_RESEMBLANCE` shows no retina."""
+MIN_COLUMN_RESEMBLANCE = 0.5
 
 
 class AtlasSegmenter:
@@ -28,28 +37,33 @@ class AtlasSegmenter:
     def boundaries(self, pixels: Pixels) -> Boundaries:
         if min(pixels.shape) < MIN_SIDE:
             return Boundaries.absent()
-        height, width = np.minimum(pixels.shape, MAX_SIDE)
-        small = cv2.resize(pixels, (width, height), interpolation=cv2.INTER_AREA)
-        found = self._segment(_without_white_margins(small))
-        columns = (found.columns + 0.5) * pixels.shape[1] / width - 0.5
-        return Boundaries(
-            columns, (found.rows + 0.5) * len(pixels) / height - 0.5, found.confidence
-        )
-
-    def _segment(self, pixels: Pixels) -> Boundaries:
-        registration = register(find_outline(pixels), self._thickness)
-        greys = registration.align(pixels)
+        small = _prepare(pixels)
+        registration = register(find_outline(small), self._thickness)
+        greys = registration.align(small)
         prior = self._shapes.adapt(greys, registration.database_columns)
+        if np.mean(prior.resemblance > RETINA_RESEMBLANCE) < MIN_RETINA_SHARE:
+            return Boundaries.absent()
+
         rows, spread = boundary_moments(label_posterior(greys, prior.probabilities))
-        rows = registration.to_image(np.sort(smooth(rows, CURVE_COLUMNS), axis=0))
-        confidence = 1 / (1 + (spread / HALF_CONFIDENCE_ROWS) ** 2)
-        return Boundaries(registration.columns, rows, confidence)
+        rows = registration.to_image(np.sort(smooth(rows, CURVE_SMOOTHING_COLUMNS), axis=0))
+        rows = (rows + 0.5) * len(pixels) / len(small) - 0.5
+        in_view = (rows[0] >= -0.5) & (rows[-1] <= len(pixels) - 0.5)
+        gaps = np.where(in_view & (prior.resemblance > MIN_COLUMN_RESEMBLANCE), 0, np.nan)
+        columns = spread_over(-0.5, pixels.shape[1] - 0.5, COLUMNS)
+        return Boundaries(columns, rows + gaps, _confidence(spread, prior.resemblance) + gaps)
 
 
-def _without_white_margins(pixels: Pixels) -> Pixels:
-    """Blacken the white wedges that a viewer leaves when it turns a scan."""
-    white = cv2.morphologyEx((pixels >= WHITE).astype(np.uint8), cv2.MORPH_OPEN, np.ones((3, 3)))
+def _confidence(spread: Floats, resemblance: Floats) -> Floats:
+    """The posterior is sharp even on an eye unlike any in the database, so both must agree."""
+    familiar = expit((resemblance - RETINA_RESEMBLANCE) / RESEMBLANCE_SCALE)
+    return np.asarray(familiar / (1 + (spread / HALF_CONFIDENCE_ROWS) ** 4))
+
+
+def _prepare(pixels: Pixels) -> Pixels:
+    """Bound the size, and blacken the white wedges that a viewer leaves when it turns a scan."""
+    height, width = (min(side, MAX_SIDE) for side in pixels.shape)
+    small = cv2.resize(pixels, (width, height), interpolation=cv2.INTER_AREA)
+    white = cv2.morphologyEx((small >= WHITE).astype(np.uint8), cv2.MORPH_OPEN, np.ones((3, 3)))
     _, regions = cv2.connectedComponents(white)
-    margins = np.setdiff1d(regions[[0, -1]], [0])
-    grown = cv2.dilate(np.isin(regions, margins).astype(np.uint8), np.ones((5, 5)))
-    return np.where(grown, np.uint8(0), pixels)
+    wedges = np.isin(regions, np.setdiff1d(regions[[0, -1]], [0]))
+    return np.where(cv2.dilate(wedges.astype(np.uint8), np.ones((5, 5))), np.uint8(0), small)
