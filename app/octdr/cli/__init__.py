@@ -2,6 +2,8 @@
 
 import typer
 
+from octdr.cli.diagnose import diagnose
+from octdr.cli.serve import serve
 from octdr.errors import OctdrError
 
 app = typer.Typer(
@@ -11,6 +13,8 @@ app = typer.Typer(
     rich_markup_mode=None,
     pretty_exceptions_enable=False,
 )
+for command in (serve, diagnose):
+    app.command()(command)
 
 
 def main() -> None:

@@ -30,7 +30,7 @@ class Pipeline:
 
     def __init__(self, bundle: Bundle) -> None:
         self.bundle = bundle
-        self._segmenter = bundle.network_segmenter()
+        self._segmenter = bundle.network_segmenter
 
     def diagnose(self, data: bytes, options: Options = NO_OPTIONS, id: str | None = None) -> Result:
         return self.examine(data, options, id).result

@@ -1,0 +1,5 @@
+"""From markers to probabilities and an outcome."""
+
+from octdr.classification.classifier import Classifier, Verdict
+
+__all__ = ["Classifier", "Verdict"]

@@ -1,0 +1,51 @@
+"""Fitted models as plain arrays. Each takes a row a scan, and gives a column a model."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from octdr.arrays import Floats
+
+MAX_DEVIATIONS = 4.0
+"""No single marker, however wild, may decide a diagnosis alone."""
+
+
+@dataclass(frozen=True)
+class Scaler:
+    mean: Floats
+    spread: Floats
+
+    def __call__(self, features: Floats) -> Floats:
+        return np.clip((features - self.mean) / self.spread, -MAX_DEVIATIONS, MAX_DEVIATIONS)
+
+
+@dataclass(frozen=True)
+class Linear:
+    weights: Floats
+    """(inputs, models)"""
+    bias: Floats
+
+    def __call__(self, inputs: Floats) -> Floats:
+        return inputs @ self.weights + self.bias
+
+
+@dataclass(frozen=True)
+class TanhNetworks:
+    """Networks of one hidden layer, side by side. Each reads its own run of the inputs."""
+
+    hidden_weights: Floats
+    """(models, inputs of each, units)"""
+    hidden_bias: Floats
+    """(models, units)"""
+    output_weights: Floats
+    """(models, units)"""
+    output_bias: Floats
+
+    def __call__(self, inputs: Floats) -> Floats:
+        own = inputs.reshape(len(inputs), len(self.output_bias), -1).swapaxes(0, 1)
+        hidden = np.tanh(own @ self.hidden_weights + self.hidden_bias[:, None])
+        return np.asarray((hidden @ self.output_weights[..., None])[..., 0].T + self.output_bias)
+
+
+def probability(log_odds: Floats) -> Floats:
+    return np.asarray(0.5 + 0.5 * np.tanh(log_odds / 2))

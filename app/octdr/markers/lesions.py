@@ -1,0 +1,81 @@
+"""Signs of local damage: lesions that the tracer saw, spots, and layers that lose contrast."""
+
+import cv2
+import numpy as np
+
+from octdr.anatomy import Boundary, Layer, Lesion
+from octdr.arrays import Floats
+from octdr.markers.macula import Macula
+from octdr.markers.percentiles import describe
+from octdr.markers.reflectivity import PIT_UM
+
+SMALLEST_AREA = 0.5
+"""In cells; added before a logarithm."""
+HOME = {
+    Lesion.CYST: (Layer.GCL, Layer.ONL),
+    Lesion.FOCUS: (Layer.IPL, Layer.ONL),
+    Lesion.SUBRETINAL_FLUID: (Layer.ELM, Layer.IZ),
+    Lesion.DEPOSIT: (Layer.EZ, Layer.RPE),
+}
+"""The first and last layer in which each lesion can lie."""
+SPOT_BANDS = (
+    (Boundary.NFL_GCL, Boundary.IPL_INL),
+    (Boundary.IPL_INL, Boundary.OPL_ONL),
+    (Boundary.OPL_ONL, Boundary.ONL_ELM),
+    (Boundary.ELM_MZ, Boundary.IZ_RPE),
+)
+SPOT_DEPTHS = np.linspace(0.15, 0.85, 10)[:, None]
+CONTRASTS = (
+    (Layer.IPL, Layer.GCL),
+    (Layer.IPL, Layer.INL),
+    (Layer.OPL, Layer.INL),
+    (Layer.OPL, Layer.ONL),
+    (Layer.EZ, Layer.MZ),
+    (Layer.EZ, Layer.RPE),
+    (Layer.IZ, Layer.OPR),
+)
+"""The first four fade as the inner layers disorganise, the rest as photoreceptors break."""
+
+
+def lesion_markers(macula: Macula) -> dict[str, Floats]:
+    return {
+        "lesions": _lesion_sizes(macula),
+        "spots": _spots(macula),
+        "contrast": _contrasts(macula),
+    }
+
+
+def _lesion_sizes(macula: Macula) -> Floats:
+    """(lesions, 3): area, tallest column and peak probability, on logarithmic scales."""
+    sizes = []
+    for lesion, (first, last) in HOME.items():
+        found = macula.lesions[lesion] * ((macula.layer_map >= first) & (macula.layer_map <= last))
+        heights, peak = (found * found).sum(axis=0), found.max()
+        sizes.append([heights.sum() + SMALLEST_AREA, heights.max() + 0.05, peak + 0.02])
+    return np.log(sizes)
+
+
+def _spots(macula: Macula) -> Floats:
+    """(bands, 3): the brightest and darkest spot, and the tails' weight, against the band's own
+    grain. A ratio to the grain does not move with a scanner's tone.
+    """
+    tops, bottoms = macula.rows[np.array(SPOT_BANDS).T][:, :, None]
+    width = tops.shape[-1]
+    y = (tops + SPOT_DEPTHS * (bottoms - tops)).reshape(-1, width).astype(np.float32)
+    x = np.tile(np.arange(width, dtype=np.float32), (len(y), 1))
+    straight = cv2.remap(macula.reflectivity, x, y, cv2.INTER_LINEAR)
+    residual = (straight - cv2.blur(straight, (13, 1))).reshape(len(SPOT_BANDS), -1)
+    grain = np.abs(residual).mean(axis=1) + 3
+    tails = [residual.max(axis=1), -residual.min(axis=1), (residual**4).mean(axis=1) ** 0.25]
+    return np.log(np.column_stack(tails) / grain[:, None] + 0.1)
+
+
+def _contrasts(macula: Macula) -> Floats:
+    """(pairs, 3): median contrast beside the pit, how far its 10th percentile falls short of
+    that, and its mean in the pit.
+    """
+    bright, dark = np.maximum(macula.layer_reflectivity, 0)[np.array(CONTRASTS).T]
+    contrast, beside = (bright - dark) / (bright + dark + 100), np.abs(macula.x_um) >= PIT_UM
+    low, median = describe(contrast[:, beside], macula.x_um[beside])[:, [0, 4]].T
+    nearness = np.exp(-((macula.x_um / PIT_UM) ** 2)) + 1e-9
+    return np.column_stack([median, median - low, contrast @ nearness / nearness.sum()])

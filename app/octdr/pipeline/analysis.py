@@ -1,0 +1,28 @@
+"""From a scan to its markers. Training and serving both come through here."""
+
+from dataclasses import dataclass
+
+from octdr.markers import Markers, measure
+from octdr.result import Finding
+from octdr.scan import Scan
+from octdr.segmentation.network import NetworkSegmenter, Segmentation
+from octdr.segmentation.quality import assess
+
+
+@dataclass(frozen=True)
+class Analysis:
+    segmentation: Segmentation
+    score: float
+    problems: list[Finding]
+    notes: list[Finding]
+    markers: Markers | None
+    """None exactly when there are problems."""
+
+
+def analyse(scan: Scan, segmenter: NetworkSegmenter) -> Analysis:
+    segmentation = segmenter.segment(scan.pixels)
+    quality = assess(segmentation)
+    # What the reader saw is the cause of whatever the segmenter then finds.
+    problems = list(scan.problems) or quality.problems
+    markers = None if problems else measure(segmentation)
+    return Analysis(segmentation, quality.score, problems, quality.notes, markers)

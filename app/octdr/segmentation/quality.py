@@ -1,0 +1,143 @@
+"""The quality gate: whether a scan can be graded, and what to do if it cannot."""
+
+from dataclasses import dataclass
+from enum import StrEnum
+
+import numpy as np
+
+from octdr.anatomy import Boundary, ColumnKind
+from octdr.arrays import Floats
+from octdr.result import Finding
+from octdr.segmentation.network import Segmentation
+
+
+class Problem(StrEnum):
+    NOT_A_BSCAN = "not_a_bscan"
+    LOW_SIGNAL = "low_signal"
+    UPSIDE_DOWN = "upside_down"
+    CUT_OFF = "retina_cut_off"
+    DISC_SCAN = "disc_scan"
+    TOO_LITTLE_MACULA = "too_little_macula"
+    LOW_RESOLUTION = "low_resolution"
+    UNCERTAIN = "uncertain_boundaries"
+
+
+ADVICE = {
+    Problem.NOT_A_BSCAN: "No retina was found. Send a cross-sectional OCT B-scan of the macula, "
+    "not a photograph, an en-face image or a report. If it is one, its signal is too weak: retake it.",
+    Problem.LOW_SIGNAL: "The signal is too weak. Have the patient blink, centre the beam in the "
+    "pupil, refocus, dilate if needed, and retake the scan.",
+    Problem.UPSIDE_DOWN: "The retina is upside down. Export it with the vitreous at the top, or "
+    "move the scanner back until the image is upright and retake it.",
+    Problem.CUT_OFF: "The retina runs off the top or bottom of the image. Centre it in depth and "
+    "retake the scan, or export it without zoom.",
+    Problem.DISC_SCAN: "This scan is of the optic disc. Take a macular scan through the fovea.",
+    Problem.TOO_LITTLE_MACULA: "Too little of the macula is in view. Centre the scan on the fovea, "
+    "with at least 1.5 mm on each side of it, and retake it.",
+    Problem.LOW_RESOLUTION: "The image is too small to show the layers. Export it at full size.",
+    Problem.UNCERTAIN: "The layers cannot be traced with confidence. Retake the scan with steady "
+    "fixation. If it stays unreadable, refer the patient for an eye examination.",
+}
+BESIDE_PIT = Finding(
+    code="misses_fovea",
+    advice="The scan passes beside the foveal pit, so it can miss central disease. "
+    "Prefer a scan through the pit.",
+)
+
+MIN_TISSUE_SHARE = 0.12
+CENTRE_UM = 1000.0
+MACULA_UM = 2500.0
+MIN_CENTRE_SHARE = 0.85
+MAX_CUT_OFF_SHARE = 0.2
+PIT_OFFSET_UM = 300.0
+MAX_OFFSET_UM = 1500.0
+MAX_AXIAL_UM = 11.0
+MAX_LATERAL_UM = 50.0
+MIN_CONTRAST_TO_NOISE = 2.0
+MIN_CONFIDENCE = 0.5
+
+
+@dataclass(frozen=True)
+class Assessment:
+    score: float
+    problems: list[Finding]
+    notes: list[Finding]
+
+
+def assess(segmentation: Segmentation) -> Assessment:
+    problem = _framing_problem(segmentation) or _clarity_problem(segmentation)
+    problems = [Finding(code=problem, advice=ADVICE[problem])] if problem else []
+    notes = [] if problem or passes_through_fovea(segmentation) else [BESIDE_PIT]
+    confidence = _macular_confidence(segmentation)
+    return Assessment(round(float(confidence.mean()), 3) if confidence.size else 0, problems, notes)
+
+
+def passes_through_fovea(segmentation: Segmentation) -> bool:
+    return segmentation.overview.fovea_offset_um <= PIT_OFFSET_UM
+
+
+def _framing_problem(segmentation: Segmentation) -> Problem | None:
+    overview = segmentation.overview
+    if 1 - overview.share(ColumnKind.NOTHING) < MIN_TISSUE_SHARE:
+        return Problem.NOT_A_BSCAN
+    if overview.share(ColumnKind.UPSIDE_DOWN) > overview.share(ColumnKind.RETINA) / 2:
+        return Problem.UPSIDE_DOWN
+    macula = np.abs(overview.columns - overview.fovea_column) * overview.lateral_um <= MACULA_UM
+    if overview.kinds[ColumnKind.CUT_OFF, macula].sum() > MAX_CUT_OFF_SHARE * macula.sum():
+        return Problem.CUT_OFF
+    if (
+        _centre_share(segmentation) >= MIN_CENTRE_SHARE
+        and overview.fovea_offset_um <= MAX_OFFSET_UM
+    ):
+        return None
+    causes = {
+        Problem.DISC_SCAN: overview.share(ColumnKind.DISC),
+        Problem.CUT_OFF: overview.share(ColumnKind.CUT_OFF),
+        Problem.TOO_LITTLE_MACULA: 0.08,
+    }
+    if not segmentation.boundaries.present.any():
+        causes[Problem.NOT_A_BSCAN] = 0.15
+    return max(causes, key=causes.__getitem__)
+
+
+def _clarity_problem(segmentation: Segmentation) -> Problem | None:
+    overview = segmentation.overview
+    if overview.axial_um > MAX_AXIAL_UM or overview.lateral_um > MAX_LATERAL_UM:
+        return Problem.LOW_RESOLUTION
+    if contrast_to_noise(segmentation) < MIN_CONTRAST_TO_NOISE:
+        return Problem.LOW_SIGNAL
+    if _macular_confidence(segmentation).mean() < MIN_CONFIDENCE:
+        return Problem.UNCERTAIN
+    return None
+
+
+def contrast_to_noise(segmentation: Segmentation) -> float:
+    """The inner retina's brightness above the vitreous, over the noise of a traced cell."""
+    present = segmentation.boundaries.present
+    rows = segmentation.window.from_image(segmentation.boundaries.rows)[:, present]
+    cells = (segmentation.strip[:, ::2] + segmentation.strip[:, 1::2])[:, present] / 2
+    surface, shares = rows[Boundary.ILM], np.linspace(0.1, 0.9, 6)[:, None]
+    depths = np.array(
+        [surface + shares * (rows[Boundary.IPL_INL] - surface), surface - 4 - 8 * shares]
+    )
+    inner, vitreous = cells[np.clip(depths, 0, len(cells) - 1).astype(int), np.arange(len(surface))]
+    noise = np.abs(inner[:, 2:] - inner[:, :-2]).mean()
+    return float((np.median(inner) - np.median(vitreous)) / (noise + 0.5))
+
+
+def _distances_um(segmentation: Segmentation) -> Floats:
+    offsets = segmentation.boundaries.columns - segmentation.fovea_column
+    return np.abs(offsets) * segmentation.overview.lateral_um
+
+
+def _centre_share(segmentation: Segmentation) -> float:
+    boundaries = segmentation.boundaries
+    traced = (boundaries.present & (_distances_um(segmentation) <= CENTRE_UM)).sum()
+    return float(
+        traced * boundaries.column_step * segmentation.overview.lateral_um / (2 * CENTRE_UM)
+    )
+
+
+def _macular_confidence(segmentation: Segmentation) -> Floats:
+    boundaries = segmentation.boundaries
+    return boundaries.confidence[:, boundaries.present & (_distances_um(segmentation) <= MACULA_UM)]

@@ -1,0 +1,69 @@
+"""Model-labels real scans for the next round of training. No diagnosis is used."""
+
+from collections.abc import Iterable
+from dataclasses import replace
+
+import cv2
+import numpy as np
+
+from octdr.anatomy import Boundary, ColumnKind
+from octdr.arrays import Floats, Pixels
+from octdr.labelled import UNKNOWN, LabelledScan
+from octdr.segmentation import ruler
+from octdr.segmentation.network import NetworkSegmenter, Segmentation
+from octdr.training.views import mirrored, resized
+
+MAX_WIDTH = 768
+"""Wider images are shrunk: the networks never see more."""
+AGREEMENT_UM = 7.0
+FOVEA_AGREEMENT_UM = 150.0
+MIN_CONFIDENCE = 0.65
+MIN_LABELLED_SHARE = 0.3
+SAME_SCAN_CORRELATION = 0.985
+
+
+def model_label(pixels: Pixels, teacher: NetworkSegmenter) -> LabelledScan | None:
+    """Keep what the teacher says alike, and confidently, of a scan and of its mirror image."""
+    pixels = resized(pixels, min(MAX_WIDTH / pixels.shape[1], 1), 1)
+    columns = np.arange(pixels.shape[1], dtype=float)
+    plain, mirror = teacher.segment(pixels), teacher.segment(mirrored(pixels))
+    one, other = plain.boundaries.at(columns), mirror.boundaries.at(columns[::-1])
+    sure = np.minimum(one.confidence, other.confidence) > MIN_CONFIDENCE
+    sure &= np.abs(one.rows - other.rows) * plain.overview.axial_um < AGREEMENT_UM
+    if sure[[Boundary.ILM, Boundary.BM]].mean(axis=1).min() < MIN_LABELLED_SHARE:
+        return None
+    kinds = np.where(sure.mean(axis=0) > 0.5, ColumnKind.RETINA, UNKNOWN)
+    disc = np.minimum(_disc(plain, columns), _disc(mirror, columns[::-1]))
+    kinds[(disc > 0.6) & (kinds == UNKNOWN)] = ColumnKind.DISC
+    scan = LabelledScan(
+        pixels=pixels,
+        boundaries=np.where(sure & (kinds != ColumnKind.DISC), (one.rows + other.rows) / 2, np.nan),
+        column_kinds=kinds,
+        axial_um=float(np.sqrt(ruler.axial_um(plain.boundaries) * mirror.overview.axial_um)),
+        lateral_um=(plain.overview.lateral_um + mirror.overview.lateral_um) / 2,
+        fovea_offset_um=(plain.overview.fovea_offset_um + mirror.overview.fovea_offset_um) / 2,
+    )
+    foveas = np.array([plain.fovea_column, columns[-1] - mirror.fovea_column])
+    agreed = np.ptp(foveas) * scan.lateral_um < FOVEA_AGREEMENT_UM
+    return replace(scan, fovea_column=foveas.mean()) if agreed else scan
+
+
+def without_copies(images: Iterable[Pixels], held_out: Iterable[Pixels]) -> Iterable[Pixels]:
+    """Drop images that are also test scans: public sets reuse each other's."""
+    prints = np.array([_fingerprint(image) for image in held_out]).reshape(-1, 64 * 64)
+    return (
+        image
+        for image in images
+        if not (prints @ _fingerprint(image) > SAME_SCAN_CORRELATION).any()
+    )
+
+
+def _disc(segmentation: Segmentation, columns: Floats) -> Floats:
+    overview = segmentation.overview
+    return np.asarray(np.interp(columns, overview.columns, overview.kinds[ColumnKind.DISC]))
+
+
+def _fingerprint(image: Pixels) -> Floats:
+    small = cv2.resize(image, (64, 64), interpolation=cv2.INTER_AREA).ravel().astype(float)
+    small -= small.mean()
+    return np.asarray(small / (np.linalg.norm(small) + 1e-9))
