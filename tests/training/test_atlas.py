@@ -1,10 +1,10 @@
 from dataclasses import replace
-from importlib.resources import files
 
 import numpy as np
 import pytest
 
 from octdr.anatomy import Boundary
+from octdr.bundle import Part
 from octdr.errors import DatasetError
 from octdr.segmentation.atlas import AtlasSegmenter, ShapeDatabase
 from octdr.segmentation.atlas.frame import FLOOR_ROW
@@ -29,8 +29,8 @@ def error_on_a_new_eye(database):
     return np.abs(found.rows - scan.boundaries).mean()
 
 
-def test_the_shipped_database_is_the_simulated_one():
-    shipped = ShapeDatabase.from_bytes(files("octdr_models").joinpath("atlas.npz").read_bytes())
+def test_the_shipped_database_is_the_simulated_one(bundle):
+    shipped = ShapeDatabase.from_bytes(bundle.parts[Part.ATLAS])
     built = simulated_database()
     assert len(built.greys) == 12
     np.testing.assert_allclose(built.boundaries, shipped.boundaries, atol=0.05)

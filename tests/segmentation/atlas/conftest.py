@@ -1,14 +1,13 @@
-from importlib.resources import files
-
 import pytest
 
+from octdr.bundle import Part
 from octdr.segmentation.atlas import ShapeDatabase
 from octdr.simulation import simulate
 
 
 @pytest.fixture(scope="session")
-def database():
-    return ShapeDatabase.from_bytes(files("octdr_models").joinpath("atlas.npz").read_bytes())
+def database(bundle):
+    return ShapeDatabase.from_bytes(bundle.parts[Part.ATLAS])
 
 
 @pytest.fixture(scope="session")
