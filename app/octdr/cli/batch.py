@@ -7,6 +7,7 @@ from contextlib import AbstractAsyncContextManager, aclosing, nullcontext
 from dataclasses import dataclass
 from pathlib import Path
 
+from octdr.bundle import Bundle
 from octdr.cli.terminal import ERROR, SKIPPED, Terminal
 from octdr.errors import NotAScanError
 from octdr.workers.archive.entry import Entry
@@ -66,12 +67,12 @@ class Batch:
         terminal.show(entry)
 
     def _runner(self, files: int) -> AbstractAsyncContextManager[Runner]:
-        settings = self.settings
+        settings, bundle = self.settings, Bundle.load(self.settings.models)
         if not self.scheduler:
             size = 1 if files == 1 else min(files, settings.workers or available_cpus())
-            return Pool(size, settings.models, settings.job_timeout)
+            return Pool(size, bundle, settings.job_timeout)
         try:
             from octdr.workers.cluster import connect
         except ModuleNotFoundError as error:
             raise ClusterError("--scheduler needs Dask: install octdr[dask].") from error
-        return connect(self.scheduler, settings.models, settings.job_timeout)
+        return connect(self.scheduler, bundle, settings.job_timeout)

@@ -21,6 +21,7 @@ class Terminal:
     def __init__(self, total: int, resumed: int, json: bool, table: bool) -> None:
         self.tally = Counter({RESUMED: resumed})
         self._total, self._json, self._table = total, json, table and not json
+        self._heading = [ROW.format("OUTCOME", "REFER", "P(DR)", "FILE")]
         self._intended_use: str | None = None
         self._logged_at = time.monotonic()
         self._console = Console(stderr=True, soft_wrap=True)
@@ -36,8 +37,6 @@ class Terminal:
 
     def __enter__(self) -> Self:
         self._progress.start()
-        if self._table and self._total:
-            print(ROW.format("OUTCOME", "REFER", "P(DR)", "FILE"))
         return self
 
     def __exit__(self, *_: object) -> None:
@@ -51,7 +50,8 @@ class Terminal:
         if self._json:
             print(entry.json_line(), end="", flush=True)
         elif self._table:
-            print(*_table_lines(entry), sep="\n", flush=True)
+            print(*self._heading, *_table_lines(entry), sep="\n", flush=True)
+            self._heading = []
             if isinstance(content, Result):
                 self._intended_use = content.model.intended_use
         self.count(content.outcome if isinstance(content, Result) else ERROR)

@@ -28,7 +28,7 @@ def create_app(settings: Settings, pool: Pool) -> FastAPI:
     app = FastAPIOffline(
         title="octdr",
         summary="Finds diabetic retinopathy in OCT B-scans.",
-        description=pool.profile.model.intended_use,
+        description=pool.bundle.info.intended_use,
         version=version("octdr"),
         redoc_url=None,
         generate_unique_id_function=lambda route: route.name,
@@ -41,9 +41,9 @@ def create_app(settings: Settings, pool: Pool) -> FastAPI:
     app.include_router(status_routes(pool, metrics))
     app.include_router(review.router)
     answer_errors_with_problems(app)
-    app.add_middleware(Observer, [partial(log_request, pool.profile.model), metrics.count])
+    app.add_middleware(Observer, [partial(log_request, pool.bundle.info), metrics.count])
     app.add_middleware(Linger)
-    app.openapi_schema = schema.complete(app.openapi(), pool.profile)
+    app.openapi_schema = schema.complete(app.openapi())
     return app
 
 

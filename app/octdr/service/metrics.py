@@ -18,7 +18,7 @@ class Metrics:
     def __init__(self, pool: Pool, admission: Admission) -> None:
         self.registry = CollectorRegistry()
         ProcessCollector(registry=self.registry)
-        model = pool.profile.model
+        model = pool.bundle.info
         Info("octdr_model", "The bundle in use.", registry=self.registry).info(
             {"version": model.version, "sha256": model.sha256}
         )

@@ -28,9 +28,7 @@ def scan_routes(pool: Pool, admission: Admission, upload_timeout_s: float) -> AP
         """Look for diabetic retinopathy. Every outcome is a 200, `ungradable` included."""
         return await answer(request, query)
 
-    @router.post(
-        "/segment", response_model=Tracing, responses=schema.TRACING, openapi_extra=schema.SCAN
-    )
+    @router.post("/segment", response_model=Tracing, openapi_extra=schema.SCAN)
     async def segment(request: Request, query: Annotated[SegmentParameters, Query()]) -> Response:
         """Trace the 13 boundaries of any B-scan, gradable or not."""
         return await answer(request, query)

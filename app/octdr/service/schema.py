@@ -7,7 +7,7 @@ from octdr.errors import OctdrError, TooLargeError, UnreadableFileError
 from octdr.service import errors, examples
 from octdr.service.problems import HEADERS, PROBLEM_JSON
 from octdr.workers.errors import NotReadyError
-from octdr.workers.messages import Failure, Profile
+from octdr.workers.messages import Failure
 from octdr.workers.problem import Problem
 
 Responses = dict[int | str, dict[str, Any]]
@@ -68,8 +68,6 @@ SCAN_ERRORS = _problems(
     errors.OverloadedError("The queue is full. Try again shortly."),
 )
 NOT_READY = _problems(NotReadyError("No worker is ready. Try again shortly."))
-MODEL_CARD: Responses = {200: {"content": {"application/json": _named("ModelCard")}}}
-TRACING: Responses = {200: {"description": "The boundaries, with their confidence."}}
 REPORTS: Responses = {
     200: {
         "description": "The result, in the `format` that was asked for.",
@@ -84,14 +82,9 @@ REPORTS: Responses = {
 }
 
 
-def complete(document: dict[str, Any], profile: Profile) -> dict[str, Any]:
-    """Add the named schemas, and the examples, from which FastAPI would drop every null."""
-    card = dict(profile.card_schema)
-    document["components"]["schemas"] |= card.pop("$defs", {})
-    document["components"]["schemas"] |= {
-        "ModelCard": card,
-        "Problem": Problem.model_json_schema(mode="serialization"),
-    }
+def complete(document: dict[str, Any]) -> dict[str, Any]:
+    """Add the errors' schema, and the examples, from which FastAPI would drop every null."""
+    document["components"]["schemas"]["Problem"] = Problem.model_json_schema(mode="serialization")
     for path, samples in examples.BY_ROUTE.items():
         answer = document["paths"][path]["post"]["responses"]["200"]["content"]["application/json"]
         answer["examples"] = {

@@ -8,6 +8,7 @@ import sys
 import uvicorn
 import uvloop
 
+from octdr.bundle import Bundle
 from octdr.service.app import create_app
 from octdr.service.logs import log_as_json
 from octdr.service.settings import Settings
@@ -27,7 +28,7 @@ def run(settings: Settings) -> None:
 
 async def _serve(settings: Settings) -> None:
     workers = settings.workers or available_cpus()
-    async with Pool(workers, settings.models, settings.job_timeout) as pool:
+    async with Pool(workers, Bundle.load(settings.models), settings.job_timeout) as pool:
         config = uvicorn.Config(
             create_app(settings, pool),
             host=settings.host,

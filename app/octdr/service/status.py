@@ -3,9 +3,10 @@
 from typing import Literal
 
 from fastapi import APIRouter, Response
-from fastapi.responses import JSONResponse, PlainTextResponse
+from fastapi.responses import PlainTextResponse
 from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4, generate_latest
 
+from octdr.bundle import Manifest
 from octdr.result import ModelInfo, Record
 from octdr.service import schema
 from octdr.service.metrics import Metrics
@@ -37,12 +38,12 @@ def status_routes(pool: Pool, measured: Metrics) -> APIRouter:
         """Passes while there is a worker that has diagnosed a simulated scan."""
         if not pool.warm:
             raise NotReadyError("No worker is ready. Try again shortly.")
-        return Ready(workers=pool.warm, model=pool.profile.model)
+        return Ready(workers=pool.warm, model=pool.bundle.info)
 
-    @router.get("/model", responses=schema.MODEL_CARD)
-    async def model() -> Response:
+    @router.get("/model")
+    async def model() -> Manifest:
         """The model card: intended use, training data and measured figures."""
-        return JSONResponse(pool.profile.card)
+        return pool.bundle.manifest
 
     @router.get("/metrics", response_class=PlainTextResponse)
     async def metrics() -> Response:

@@ -1,14 +1,16 @@
 """Runs jobs on a Dask cluster whose workers see the files at the same paths."""
 
 from collections.abc import AsyncIterator
-from contextlib import AsyncExitStack, asynccontextmanager
+from concurrent.futures import CancelledError
+from contextlib import asynccontextmanager
 from dataclasses import dataclass
 from pathlib import Path
-from typing import cast
+from typing import Any, cast
 from uuid import uuid4
 
 from distributed import Client, KilledWorker, Worker, WorkerPlugin, get_worker
 
+from octdr.bundle import Bundle
 from octdr.workers.errors import ClusterError
 from octdr.workers.messages import Failure, Job, Reply
 from octdr.workers.pool import Pool
@@ -21,11 +23,11 @@ class PoolPlugin(WorkerPlugin):
     Dask cannot stop a thread that overruns, and a decoder's crash would take the worker down.
     """
 
-    def __init__(self, models: Path | None, time_limit_s: float) -> None:
-        self._models, self._time_limit_s = models, time_limit_s
+    def __init__(self, bundle: Bundle, time_limit_s: float) -> None:
+        self._bundle, self._time_limit_s = bundle, time_limit_s
 
     async def setup(self, worker: Worker) -> None:
-        self.pool = Pool(worker.state.nthreads, self._models, self._time_limit_s)
+        self.pool = Pool(worker.state.nthreads, self._bundle, self._time_limit_s)
         await self.pool.__aenter__()
 
     async def teardown(self, worker: Worker) -> None:
@@ -48,17 +50,26 @@ class Cluster:
             return cast(Reply, await future)
         except KilledWorker:
             return Failure.of(worker_lost())
+        except (CancelledError, OSError) as error:
+            raise ClusterError("The Dask scheduler was lost. Run this again to go on.") from error
 
 
 @asynccontextmanager
-async def connect(address: str, models: Path | None, time_limit_s: float) -> AsyncIterator[Cluster]:
+async def connect(address: str, bundle: Bundle, time_limit_s: float) -> AsyncIterator[Cluster]:
     name = f"octdr-{uuid4()}"
-    async with AsyncExitStack() as stack:
-        try:
-            client = Client(address, asynchronous=True)  # type: ignore[no-untyped-call]
-            await stack.enter_async_context(client)
-        except (OSError, ValueError) as error:
-            raise ClusterError(f"No Dask scheduler answers at {address}: {error}") from error
-        stack.push_async_callback(client.unregister_worker_plugin, name)
-        await client.register_plugin(PoolPlugin(models and models.absolute(), time_limit_s), name)
+    client: Any = Client(address, asynchronous=True)  # type: ignore[no-untyped-call]
+    try:
+        await _reach(client, address)
+        await client.register_plugin(PoolPlugin(bundle, time_limit_s), name)
         yield Cluster(client, name)
+    finally:
+        if client.status == "running":
+            await client.unregister_worker_plugin(name)
+        await client.close()
+
+
+async def _reach(client: Client, address: str) -> None:
+    try:
+        await client
+    except (OSError, ValueError) as error:
+        raise ClusterError(f"No Dask scheduler answers at {address}: {error}") from error

@@ -4,11 +4,11 @@ import traceback
 from dataclasses import dataclass, field
 from http import HTTPStatus
 from pathlib import Path
-from typing import Any, Self
+from typing import Self
 
 from octdr.errors import OctdrError
 from octdr.options import Options, ReportFormat, SegmenterName
-from octdr.result import ModelInfo, Outcome
+from octdr.result import Outcome
 from octdr.workers.errors import InternalError
 
 
@@ -74,12 +74,10 @@ Reply = Answer | Failure
 
 @dataclass(frozen=True)
 class Profile:
-    """What a warm worker says of itself, so that its parent need not load the models."""
+    """What a warm worker says of itself."""
 
-    model: ModelInfo
-    card: dict[str, Any]
-    card_schema: dict[str, Any]
     max_upload_bytes: int
+    """Importing this from the reader would load the decoders into the server."""
 
 
 def origin_of(error: BaseException) -> str:

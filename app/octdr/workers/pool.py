@@ -4,19 +4,19 @@ import asyncio
 import logging
 from collections.abc import AsyncIterator, Callable, Coroutine
 from contextlib import asynccontextmanager
-from pathlib import Path
 from typing import Any, Self
 
-from octdr.errors import BundleError, OctdrError
-from octdr.workers.errors import NotReadyError, TimedOutError, WorkerLostError
+from octdr.bundle import Bundle
+from octdr.errors import OctdrError
+from octdr.workers.errors import NotReadyError, TimedOutError
 from octdr.workers.messages import Failure, Job, Profile, Reply
 from octdr.workers.worker import Source, Worker, worker_lost
 
 logger = logging.getLogger(__name__)
 
-DEFAULT_TIME_LIMIT_S = 60.0
 START_LIMIT_S = 120.0
-RESTART_PAUSE_S = 1.0
+RESTART_PAUSE_S = 0.5
+STARTS_BEFORE_REFUSING = 3
 ABANDONED_GRACE_S = 1.0
 """A job that nobody waits for may run about as long as its worker would take to replace."""
 
@@ -29,14 +29,15 @@ def available_cpus() -> int:
 
 
 class Pool:
-    """Entering returns once every worker is warm, or raises the reason why one cannot be."""
+    """Entering returns once every worker is warm, or raises the reason why one cannot be.
+
+    Workers get the bundle from memory, so a replacement has the same models whatever is on disk.
+    """
 
     profile: Profile
 
-    def __init__(
-        self, size: int, models: Path | None = None, time_limit_s: float = DEFAULT_TIME_LIMIT_S
-    ) -> None:
-        self.size, self._models, self._time_limit_s = size, models, time_limit_s
+    def __init__(self, size: int, bundle: Bundle, time_limit_s: float) -> None:
+        self.size, self.bundle, self._time_limit_s = size, bundle, time_limit_s
         self.warm = self.busy = 0
         self.on_worker_lost: Callable[[], None] = lambda: None
         self._turns: asyncio.Queue[asyncio.Future[Reply]] = asyncio.Queue()
@@ -76,16 +77,19 @@ class Pool:
             self._waiting.pop(reply, None)
 
     async def _keep_worker(self, first_start: asyncio.Future[Profile]) -> None:
+        failed_starts = 0
         while True:
             try:
                 await self._employ_worker(first_start)
+                failed_starts = 0
                 self.on_worker_lost()
                 logger.warning("A worker was lost or stopped, and is being replaced.")
             except (OctdrError, OSError) as error:
                 if not first_start.done():
                     return first_start.set_exception(error)
                 logger.error("A worker could not be replaced: %s", error)
-                if not self.warm and not isinstance(error, WorkerLostError):
+                failed_starts += 1
+                if not self.warm and failed_starts >= STARTS_BEFORE_REFUSING:
                     self._refuse_waiting()
                 await asyncio.sleep(RESTART_PAUSE_S)
 
@@ -94,11 +98,9 @@ class Pool:
         worker = await Worker.launch()
         try:
             async with asyncio.timeout(START_LIMIT_S):
-                profile = await worker.warm_up(self._models)
+                profile = await worker.warm_up(self.bundle)
             if not first_start.done():
                 first_start.set_result(profile)
-            if profile.model != first_start.result().model:
-                raise BundleError("The models have changed on disk. Restart to use the new ones.")
             await self._serve(worker)
         finally:
             await worker.kill()

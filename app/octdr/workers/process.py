@@ -28,13 +28,12 @@ def _work(jobs: BinaryIO, replies: BinaryIO) -> None:
         replies.flush()
 
     # Imported only now, so that what these libraries print cannot land among the replies.
-    from octdr.bundle import Bundle
     from octdr.pipeline import Pipeline
     from octdr.workers.tasks import perform, warm_up
 
-    models = framing.read(jobs)
+    bundle = framing.read(jobs)
     try:
-        pipeline = Pipeline(Bundle.load(models))
+        pipeline = Pipeline(bundle)
         profile = warm_up(pipeline)
     except Exception as error:
         return send(Failure.of(error))

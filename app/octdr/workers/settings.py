@@ -7,7 +7,6 @@ from pydantic import Field, PositiveInt, ValidationError
 from pydantic_settings import BaseSettings, SettingsConfigDict
 
 from octdr.workers.errors import SettingsError
-from octdr.workers.pool import DEFAULT_TIME_LIMIT_S
 
 
 class PoolSettings(BaseSettings):
@@ -17,7 +16,7 @@ class PoolSettings(BaseSettings):
 
     models: Path | None = None
     workers: PositiveInt | None = None
-    job_timeout: float = Field(DEFAULT_TIME_LIMIT_S, gt=0)
+    job_timeout: float = Field(60, gt=0)
 
     @classmethod
     def load(cls, **options: Any) -> Self:

@@ -13,21 +13,13 @@ from octdr.simulation import simulate
 from octdr.workers.errors import FileAccessError
 from octdr.workers.messages import Answer, Failure, Job, Profile, Reply, Segment, Summary
 
-SCHEMA_REFERENCE = "#/components/schemas/{model}"
-
 
 def warm_up(pipeline: Pipeline) -> Profile:
     """Diagnose a simulated scan, which proves the bundle and pays for every first call."""
     png = io.BytesIO()
     Image.fromarray(simulate().pixels).save(png, "PNG", compress_level=1)
     pipeline.diagnose(png.getvalue())
-    manifest = pipeline.bundle.manifest
-    return Profile(
-        model=pipeline.bundle.info,
-        card=manifest.model_dump(mode="json"),
-        card_schema=manifest.model_json_schema(ref_template=SCHEMA_REFERENCE, mode="serialization"),
-        max_upload_bytes=MAX_UPLOAD_BYTES,
-    )
+    return Profile(MAX_UPLOAD_BYTES)
 
 
 def perform(pipeline: Pipeline, job: Job, source: bytes | Path) -> Reply:

@@ -7,6 +7,7 @@ import sys
 from pathlib import Path
 from typing import Self, cast
 
+from octdr.bundle import Bundle
 from octdr.errors import BundleError
 from octdr.workers import framing
 from octdr.workers.errors import WorkerLostError
@@ -46,8 +47,8 @@ class Worker:
         )
         return cls(process)
 
-    async def warm_up(self, models: Path | None) -> Profile:
-        greeting = cast(Profile | Failure, await self._exchange(models))
+    async def warm_up(self, bundle: Bundle) -> Profile:
+        greeting = cast(Profile | Failure, await self._exchange(bundle))
         if isinstance(greeting, Failure):
             bug = greeting.origin and f"The models failed on a simulated scan: {greeting.origin}"
             raise BundleError(bug or greeting.detail)

@@ -1,0 +1,97 @@
+import csv
+import json
+import shutil
+import signal
+import subprocess
+
+import psutil
+import pytest
+from pydicom.data import get_testdata_file
+
+from octdr.options import Options
+from tests.scans import simulated_png
+from tests.server import OCTDR, environment, has_ended, wait_for
+
+PNG = simulated_png()
+
+
+@pytest.fixture(autouse=True)
+def archive(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "archive/left").mkdir(parents=True)
+    (tmp_path / "archive/left/scan.png").write_bytes(PNG)
+    return tmp_path / "archive"
+
+
+def diagnose(*arguments):
+    command = [OCTDR, "diagnose", *arguments]
+    run = subprocess.run(command, env=environment(), capture_output=True, text=True)
+    assert "Traceback" not in run.stderr
+    return run
+
+
+def test_a_json_line_is_the_librarys_result_or_the_error(archive, pipeline):
+    (archive / "bad.png").write_text("bad")
+    run = diagnose("archive", "gone.png", "--json", "--laterality", "L", "--include", "markers")
+    bad, good, gone = map(json.loads, run.stdout.splitlines())
+    expected = pipeline.diagnose(PNG, Options(laterality="L", include={"markers"}), good["id"])
+    assert good == {"path": "archive/left/scan.png", **expected.model_dump(mode="json")}
+    assert (bad["path"], bad["code"]) == ("archive/bad.png", "unreadable_file")
+    assert (gone["path"], gone["code"]) == ("gone.png", "file_access")
+    assert run.returncode == 1
+
+
+def test_the_table_shows_names_as_text_and_reports_mirror_the_folders(archive, pipeline):
+    (archive / "[red]\x1b[2J.png").write_bytes(PNG)
+    run = diagnose("archive", "--format", "pdf", "--out", "archive/reports")
+    rows = [row.split() for row in run.stdout.splitlines()[1:] if not row.startswith(" ")]
+    assert [row[-1] for row in rows] == [r"archive/[red]\x1b[2J.png", "archive/left/scan.png"]
+    assert {row[0] for row in rows} == {pipeline.diagnose(PNG).outcome}
+    assert (archive / "reports/left/scan.png.pdf").read_bytes().startswith(b"%PDF")
+    assert run.returncode == 0
+
+
+def test_a_dicom_that_is_no_scan_is_skipped_unless_it_was_named(archive):
+    for path in archive / "plan.dcm", archive.parent / "named.dcm":
+        shutil.copy(get_testdata_file("rtplan.dcm", download=False), path)
+    run = diagnose("archive", "named.dcm", "--json")
+    lines = [json.loads(line) for line in run.stdout.splitlines()]
+    assert [line.get("code") for line in lines] == [None, "not_a_scan"]
+    assert "1 skipped" in run.stderr
+
+
+@pytest.mark.parametrize("interruption", [signal.SIGINT, signal.SIGKILL])
+def test_an_interrupted_run_resumes(archive, interruption):
+    for number in range(59):
+        (archive / f"{number}.png").write_bytes(PNG)
+    results, arguments = archive / "results.csv", ["archive", "--results", "archive/results.csv"]
+    with subprocess.Popen([OCTDR, "diagnose", *arguments], env=environment()) as first:
+        wait_for(lambda: results.exists() and results.read_text().count("\n") > 2)
+        workers = psutil.Process(first.pid).children()
+        first.send_signal(interruption)
+    assert wait_for(lambda: all(map(has_ended, workers)))
+    earlier = results.read_text()
+    assert earlier.count("\n") < 60
+
+    second = diagnose(*arguments)
+    paths = [row["path"] for row in csv.DictReader(results.read_text().splitlines())]
+    assert len(paths) == len(set(paths)) == 60
+    assert results.read_text().startswith(earlier)
+    assert "done earlier" in second.stderr
+    assert second.returncode == 0
+
+
+@pytest.mark.parametrize(
+    ("arguments", "advice"),
+    [
+        ("--out results.csv", "--results"),
+        ("--format pdf --out archive", "its own folder"),
+        ("--format doc --out reports", "dicom-sr"),
+        ("--results results.xlsx", ".csv"),
+        ("--laterality right", "'R' or 'L'"),
+    ],
+)
+def test_bad_options_say_what_to_do(arguments, advice):
+    run = diagnose("archive", *arguments.split())
+    assert run.returncode != 0
+    assert advice in run.stderr

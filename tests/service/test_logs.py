@@ -1,0 +1,37 @@
+import hashlib
+import json
+import logging
+import sys
+
+from octdr.service.logs import JsonLines
+
+
+def test_a_request_gets_one_line(server, client, png, bundle):
+    result = client.post("/diagnose", content=png).json()
+    (line,) = server.logged(result["id"])
+    assert line["input_sha256"] == hashlib.sha256(png).hexdigest()
+    assert (line["model"], line["model_sha256"]) == (bundle.info.version, bundle.info.sha256)
+    assert (line["route"], line["status"], line["outcome"]) == ("/diagnose", 200, result["outcome"])
+    assert line["duration_ms"] > 0
+
+
+def test_nothing_that_names_a_patient_is_logged_or_counted(server, client, png):
+    damaged = bytes(128) + b"DICM" + b"Quixote" * 40
+    client.post("/diagnose", files={"file": ("Quixote.png", png)}, data={"subject": "Quixote"})
+    client.post("/diagnose", files={"file": ("Quixote.dcm", damaged)})
+    client.post("/diagnose?Quixote=1&laterality=Quixote", content=png)
+    form = {"Content-Type": "multipart/form-data; boundary=b"}
+    client.post("/diagnose", content=b"--b\r\nQuixote Don\r\n", headers=form)
+    server.logged(client.get("/Quixote").headers["X-Request-ID"])
+    assert "Quixote" not in server.log.read_text() + client.get("/metrics").text
+    assert {line["level"] for line in server.log_lines()} == {"info"}
+
+
+def test_an_exception_is_logged_without_its_message():
+    try:
+        raise KeyError("Quixote")
+    except KeyError:
+        record = logging.makeLogRecord({"levelname": "ERROR", "exc_info": sys.exc_info()})
+    line = JsonLines().format(record)
+    assert json.loads(line)["origin"].startswith("KeyError < test_logs.py:")
+    assert "Quixote" not in line

@@ -1,0 +1,51 @@
+"""schemathesis against the running server. OCTDR_TEST_FUZZ_EXAMPLES makes the run longer."""
+
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+import schemathesis
+
+from tests.server import environment
+
+
+@pytest.fixture(scope="module")
+def schema(server):
+    return schemathesis.openapi.from_url(f"{server.url}/openapi.json")
+
+
+def test_generated_requests_find_no_5xx_and_no_departure(server, tmp_path):
+    """Random bytes are valid by the schema and are no scan, so their refusal is not a fault."""
+    command = [
+        Path(sys.executable).with_name("schemathesis"),
+        *("run", f"{server.url}/openapi.json", "--seed", "1", "--checks", "all"),
+        *("--exclude-checks", "positive_data_acceptance", "--phases", "examples,coverage,fuzzing"),
+        *("--max-examples", os.environ.get("OCTDR_TEST_FUZZ_EXAMPLES", "20")),
+    ]
+    run = subprocess.run(command, cwd=tmp_path, env=environment(), capture_output=True, text=True)
+    assert run.returncode == 0, run.stdout
+
+
+@pytest.mark.parametrize(
+    ("path", "query"),
+    [
+        ("/diagnose", {"include": "boundaries,markers,thickness_map,image"}),
+        *(("/diagnose", {"format": format}) for format in ["png", "pdf", "fhir", "dicom-sr"]),
+        ("/segment", {}),
+    ],
+)
+def test_answers_to_a_scan_fit_the_schema(schema, png, path, query):
+    case = schema[path]["POST"].Case(query=query, body=png, media_type="application/octet-stream")
+    response = case.call()
+    assert response.status_code == 200
+    checks = schemathesis.checks
+    fits = [checks.content_type_conformance, checks.response_schema_conformance]
+    case.validate_response(response, [*fits, checks.response_headers_conformance])
+
+
+def test_the_examples_keep_their_nulls(client):
+    answers = client.get("/openapi.json").json()["paths"]["/diagnose"]["post"]["responses"]
+    examples = answers["200"]["content"]["application/json"]["examples"]
+    assert examples["ungradable"]["value"]["refer"] is None

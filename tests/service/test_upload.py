@@ -1,0 +1,49 @@
+import select
+
+import httpx
+
+from tests.server import running_server
+from tests.service.wire import KEY, answer, metric, posting, reach
+
+
+def test_a_stalled_upload_holds_no_worker_or_place_and_is_ended(guarded, png):
+    with posting(guarded, b"x", 100) as first, posting(guarded, b"x", 100) as second:
+        assert httpx.post(f"{guarded.url}/diagnose", content=png, headers=KEY).is_success
+        assert answer(first)[0] == 408
+        assert answer(second)[1]["code"] == "slow_upload"
+
+
+def test_a_trickle_is_ended_too(guarded):
+    with posting(guarded, b"x", 100) as connection:
+        while not select.select([connection.sock], [], [], 0.3)[0]:
+            connection.send(b"x")
+        assert answer(connection)[0] == 408
+
+
+def test_a_declared_size_over_the_limit_is_refused_before_the_body(server):
+    with posting(server, b"x", 2**40) as connection:
+        status, problem = answer(connection)
+    assert (status, problem["code"]) == (413, "too_large")
+
+
+def test_an_undeclared_size_is_refused_on_passing_the_limit(guarded):
+    chunks = iter([bytes(100_000)] * 11)
+    assert httpx.post(f"{guarded.url}/diagnose", content=chunks, headers=KEY).status_code == 413
+    assert metric(guarded, "octdr_queue_bytes") == 0
+
+
+def test_a_large_upload_never_touches_the_disk(tmp_path):
+    """A temporary file, even one unlinked at once, changes its folder's time."""
+    id = {"X-Request-ID": "large"}
+    with running_server(env={"TMPDIR": str(tmp_path)}) as server:
+        before = tmp_path.stat().st_mtime_ns
+        httpx.post(f"{server.url}/diagnose", files={"file": bytes(5_000_000)}, headers=id)
+        assert server.logged("large")[0]["input_bytes"] == 5_000_000
+        assert tmp_path.stat().st_mtime_ns == before
+
+
+def test_hanging_up_midway_frees_the_bytes(server):
+    with posting(server, bytes(1000), 2000, {"X-Request-ID": "gone"}):
+        reach(server, "octdr_queue_bytes", 1000)
+    assert server.logged("gone")[0]["error"] == "client_hung_up"
+    assert metric(server, "octdr_queue_bytes") == 0
