@@ -1,9 +1,91 @@
 """Chooses the frame of a recording to diagnose."""
 
+from collections.abc import Iterable
+from functools import cache
+
+import numpy as np
+
+from octdr.anatomy import Boundary, ColumnKind
 from octdr.reading import Recording
 from octdr.scan import Scan
-from octdr.segmentation.network import NetworkSegmenter
+from octdr.segmentation.locator import Overview
+from octdr.segmentation.network import NetworkSegmenter, Segmentation
+
+COARSE_FRAMES = 11
+"""In a 12 mm cube, one of these passes within 550 µm of the pit."""
+FINEST_STEPS = 128
+"""Frames closer than this share of the volume, about 50 µm, show the same thing."""
+MAX_TRACED = 6
+NO_RETINA_UM = 10_000.0
+OFF_CENTRE_UM = 400.0
+"""Added at a volume's edge, and nothing at its middle: the patient was asked to look there."""
+PIT_HALF_WIDTH_UM = 100.0
+INNER_UM_PER_OFFSET_UM = 0.1
+"""How much the locator's word counts beside the thickness of the inner layers."""
 
 
 def choose_frame(recording: Recording, segmenter: NetworkSegmenter, frame: int | None) -> Scan:
-    return recording.scan(frame or 0)
+    """The frame asked for, or else the one nearest to the pit."""
+    if frame is not None or recording.frames == 1:
+        return recording.scan(frame or 0)
+    return _Search(recording, segmenter).foveal_scan()
+
+
+class _Search:
+    """Coarse to fine, so that the frames decoded do not grow with the volume.
+
+    A place is a frame's position in the stack, which need not be its position in the file.
+    """
+
+    def __init__(self, recording: Recording, segmenter: NetworkSegmenter) -> None:
+        order = recording.order()
+        self._count, self._segmenter = len(order), segmenter
+        self._finest = max(self._count // FINEST_STEPS, 1)
+        self._scans = cache(lambda place: recording.scan(order[place]))
+        self._located: dict[int, float] = {}
+        self._traced: dict[int, float] = {}
+
+    def foveal_scan(self) -> Scan:
+        step = self._count / COARSE_FRAMES
+        best = self._locate(int((index + 0.5) * step) for index in range(COARSE_FRAMES))
+        while step > self._finest:
+            step = np.ceil(step / 2)
+            best = self._locate((best - int(step), best + int(step)))
+        return self._scans(self._descend(best))
+
+    def _locate(self, places: Iterable[int]) -> int:
+        for place in set(places) - self._located.keys():
+            if 0 <= place < self._count:
+                overview = self._segmenter.locate(self._scans(place).pixels)
+                off_centre = abs(2 * (place + 0.5) / self._count - 1)
+                self._located[place] = _distance_um(overview) + OFF_CENTRE_UM * off_centre
+        return min(self._located, key=self._located.__getitem__)
+
+    def _descend(self, best: int) -> int:
+        """Walk to the neighbour with thinner inner layers for as long as there is one."""
+        while len(self._traced) < MAX_TRACED:
+            around = {best - self._finest, best, best + self._finest} - self._traced.keys()
+            fresh = [place for place in around if 0 <= place < self._count]
+            if not fresh:
+                break
+            for place in fresh:
+                self._traced[place] = _pit_cost(self._segmenter.segment(self._scans(place).pixels))
+            best = min(self._traced, key=lambda place: (self._traced[place], abs(place - best)))
+        return best
+
+
+def _distance_um(overview: Overview) -> float:
+    """From the pit, counting a blink or a cut-off retina as far away."""
+    missing = max(0.5 - overview.share(ColumnKind.RETINA), 0) * 2
+    return overview.fovea_offset_um + missing * NO_RETINA_UM
+
+
+def _pit_cost(segmentation: Segmentation) -> float:
+    """Mostly the thickness from ILM to the base of the INL, which vanishes at the pit."""
+    boundaries, overview = segmentation.boundaries, segmentation.overview
+    from_pit_um = np.abs(boundaries.columns - segmentation.fovea_column) * overview.lateral_um
+    rows = boundaries.rows[:, boundaries.present & (from_pit_um < PIT_HALF_WIDTH_UM)]
+    if not rows.size:
+        return NO_RETINA_UM
+    inner_um = float(np.mean(rows[Boundary.INL_OPL] - rows[Boundary.ILM])) * overview.axial_um
+    return inner_um + INNER_UM_PER_OFFSET_UM * _distance_um(overview)

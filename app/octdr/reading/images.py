@@ -1,7 +1,7 @@
 """PNG, JPEG, TIFF and BMP files."""
 
 import io
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 
 import cv2
@@ -15,7 +15,7 @@ from octdr.reading.signatures import Format
 from octdr.result import ScanInfo
 
 # Not Image.open: its own size check would refuse a huge image without naming our limit.
-_PARSERS = {
+_PARSERS: dict[Format, Callable[[io.BytesIO], Image.Image]] = {
     Format.PNG: PngImagePlugin.PngImageFile,
     Format.JPEG: JpegImagePlugin.JpegImageFile,
     Format.TIFF: TiffImagePlugin.TiffImageFile,

@@ -3,13 +3,15 @@
 import numpy as np
 from pydicom import Dataset, uid
 from pydicom.encaps import encapsulate
-from pydicom.pixels import apply_color_lut, as_pixel_options, get_decoder
+from pydicom.pixels.decoders.base import get_decoder
+from pydicom.pixels.processing import apply_color_lut
+from pydicom.pixels.utils import as_pixel_options
 
 from octdr.errors import UnreadableFileError
 from octdr.reading.dicom.codestreams import layout_of, without_application_data
 from octdr.reading.dicom.storage import Fragments
 from octdr.reading.frames import Samples
-from octdr.reading.jpeg import decode_jpeg
+from octdr.reading.jpeg import colour_space, decode_jpeg
 
 _PLUGINS = {
     uid.ImplicitVRLittleEndian: "",
@@ -75,6 +77,9 @@ def _decode_codestream(stream: bytes, header: Dataset, syntax: uid.UID) -> Sampl
         return decode_jpeg(stream)
     if _PLUGINS[syntax] == "gdcm":
         stream = without_application_data(stream)
+        colour_space(stream)  # For its check: libjpeg-turbo raises where GDCM would abort.
+        # pydicom keeps 12-bit lossy JPEG from GDCM, which goes by the stream and reads it well.
+        syntax = uid.JPEGLossless
     samples = _decode(encapsulate([stream]), header, syntax)
     if not samples.any() and len(stream) > 1024 + _BLANK_BYTES_PER_PIXEL * samples.size:
         raise UnreadableFileError("A frame of this DICOM file decodes to nothing. Export it again.")

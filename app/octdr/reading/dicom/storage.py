@@ -24,7 +24,7 @@ def split_frames(
     order = "<" if syntax.is_little_endian else ">"
     if struct.unpack_from(f"{order}HH", element) != _PIXEL_DATA:
         raise UnreadableFileError(f"This DICOM file has floating-point pixels. {EXPORT_AGAIN}")
-    start = 12 if element[4:6] in (b"OB", b"OW", b"UN") else 8
+    start = 12 if bytes(element[4:6]) in (b"OB", b"OW", b"UN") else 8
     (length,) = struct.unpack_from(f"{order}L", element, start - 4)
     if (length == _UNDEFINED_LENGTH) != syntax.is_encapsulated:
         raise UnreadableFileError(

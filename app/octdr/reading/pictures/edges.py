@@ -5,18 +5,17 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
-from octdr.arrays import Ints, Pixels
+from octdr.arrays import Floats, Pixels
+from octdr.reading.pictures.seams import layers_continue
+from octdr.reading.pictures.tone import is_black_on_white, thinned
 
-SEAM_STEP = 12
-SEAM_SHARE = 0.65
-"""Two panels may happen to be equally dark along the rest of their seam."""
-SEAM_SPAN = 3
 BLOCKS = 16
 EDGE_BLOCKS = 14
-"""An edge steps the same way in this many blocks of one row. No retina is that straight."""
-SIDE_BLOCKS = 10
-"""Fewer will do for a side, which nothing in a retina resembles."""
+"""A top or bottom edge steps the same way in this many blocks. No retina is that straight."""
 MIN_EDGE_STEP = 2.0
+SIDE_CONTRAST = 2.5
+"""How many times more than its neighbours a column must change to be a panel's side."""
+BACKGROUND_SPREAD = 50
 
 
 class Box(NamedTuple):
@@ -40,57 +39,53 @@ class Box(NamedTuple):
         return slice(self.top, self.bottom), slice(self.left, self.right)
 
 
-def seams(small: Pixels) -> Ints:
-    """The columns at which a new panel starts. A cursor is too thin to count."""
-    if small.shape[1] <= 2 * SEAM_SPAN:
-        return np.empty(0, int)
-    calm = cv2.blur(cv2.medianBlur(small, 5), (1, 5)).astype(np.int16)
-    steps = calm[:, SEAM_SPAN:] - calm[:, :-SEAM_SPAN]
-    share = np.maximum((steps > SEAM_STEP).mean(axis=0), (steps < -SEAM_STEP).mean(axis=0))
-    runs = np.flatnonzero(np.diff(share > SEAM_SHARE, prepend=False, append=False)).reshape(-1, 2)
-    return np.asarray((runs.sum(axis=1) + SEAM_SPAN) // 2)
-
-
 def fit_to_edges(grey: Pixels, box: Box, slack: int, room: Box) -> Box | None:
     """Move each side of a box, known to within `slack`, to its panel's edge.
 
     A clean vitreous is as flat as the viewer around it, so top and bottom may lie anywhere in
-    `room`, and take all of it where no edge shows. None for a box with no edge at its sides:
-    that is a brighter stretch of a dim retina.
+    `room`. None if the box is only a stretch of a retina that goes on beside it.
     """
-    band = grey[box.top : box.bottom].T
-    reach = max(box.left - slack, 0), min(box.right + slack, len(band))
-    left, right = _edges(band, (box.left, box.right), slack, reach, SIDE_BLOCKS)
-    if left is None and right is None and reach != (0, len(band)):
+    band, width = grey[box.top : box.bottom], grey.shape[1]
+    to_left = _side(band[:, max(box.left - slack, 0) : box.left + slack][:, ::-1])
+    to_right = _side(band[:, max(box.right - slack, 0) : box.right + slack])
+    if not to_left and not to_right and box.width < width - slack:
         return None
-    left, right = box.left if left is None else left, right or box.right
-    top, bottom = _edges(
-        grey[:, left:right], (box.top, box.bottom), slack, (room.top, room.bottom), EDGE_BLOCKS
-    )
-    return Box(left, room.top if top is None else top, right, bottom or room.bottom)
-
-
-def _edges(
-    image: Pixels, rows: tuple[int, int], slack: int, reach: tuple[int, int], needed: int
-) -> tuple[int | None, int | None]:
-    """The innermost edge above and below, between `rows` and `reach`."""
-    slack = min(slack, (rows[1] - rows[0]) // 3)
-    upper, lower = rows[0] + slack, rows[1] - slack
-    above = _first_edge(image[reach[0] : upper][::-1], slack, needed)
-    below = _first_edge(image[lower : reach[1]], slack, needed)
-    return None if above is None else upper - above, None if below is None else lower + below
-
-
-def _first_edge(outward: Pixels, inside: int, needed: int) -> int | None:
-    """How many rows come before the level or the roughness steps along the whole width."""
-    if len(outward) < 2 or outward.shape[1] < 2 * BLOCKS:
+    left = box.left + slack - to_left if to_left else box.left
+    right = box.right - slack + to_right if to_right else box.right
+    if layers_continue(band, left) or layers_continue(band, right):
         return None
-    level = np.ascontiguousarray(outward, np.float32)
+
+    inside = min(slack, box.height // 3)
+    upper, lower, background = box.top + inside, box.bottom - inside, _background(grey[box.window])
+    top = upper - _extent(grey[room.top : upper, left:right][::-1], inside, background)
+    bottom = lower + _extent(grey[lower : room.bottom, left:right], inside, background)
+    return Box(left, top, right, bottom)
+
+
+def _side(outward: Pixels) -> int:
+    """How many columns come before the first that changes sharply; 0 if none does."""
+    change = np.abs(_steps(outward.T.astype(np.float32))).mean(axis=1)
+    usual = np.median(change[: len(change) // 3 + 1])
+    sharp = change > max(SIDE_CONTRAST * usual, MIN_EDGE_STEP, change.max() / 2)
+    return int(sharp.argmax()) + 1 if sharp.any() else 0
+
+
+def _extent(outward: Pixels, inside: int, background: float) -> int:
+    """How many rows come before a straight edge, or before something that is not background."""
+    level = outward.astype(np.float32)
     edge = np.zeros(len(level) - 1, bool)
-    for signal in (level, np.abs(level[:, 2:] - level[:, :-2])):
-        blocks = cv2.resize(signal, (BLOCKS, len(signal)), interpolation=cv2.INTER_AREA)
-        steps = np.diff(blocks, axis=0)
-        least = MIN_EDGE_STEP + np.median(np.abs(steps[: max(inside // 2, 1)]))
-        agreeing = np.maximum((steps > least).sum(axis=1), (steps < -least).sum(axis=1))
-        edge |= agreeing >= needed
-    return int(edge.argmax()) + 1 if edge.any() else None
+    for steps in (_steps(level), _steps(np.abs(level[:, 2:] - level[:, :-2]))):
+        least = MIN_EDGE_STEP + np.median(np.abs(steps[: inside // 2 + 1]))
+        edge |= np.maximum((steps > least).sum(axis=1), (steps < -least).sum(axis=1)) >= EDGE_BLOCKS
+    foreign = np.abs(np.median(outward[1:, ::8], axis=1) - background) > BACKGROUND_SPREAD
+    foreign[:inside] = False
+    return int(np.append(edge | foreign, True).argmax()) + 1
+
+
+def _steps(image: Floats) -> Floats:
+    """(rows - 1, BLOCKS): the change from each row to the next, with the speckle averaged out."""
+    return np.diff(cv2.resize(image, (BLOCKS, len(image)), interpolation=cv2.INTER_AREA), axis=0)
+
+
+def _background(picture: Pixels) -> float:
+    return float(np.percentile(thinned(picture), 85 if is_black_on_white(picture) else 15))

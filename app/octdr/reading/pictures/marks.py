@@ -49,12 +49,12 @@ def _ridges(probes: Pixels) -> Mask:
 
 
 def find_white_marks(grey: Pixels) -> Mask | None:
-    """Thin strokes of pure white with hard edges. Exudates are as bright, but their edges are soft."""
+    """Thin white strokes with hard edges. Exudates are as bright, but their edges are soft."""
     if min(grey.shape) < PROBES or not _has_hard_white(grey):
         return None
     white = (grey >= SATURATED).view(np.uint8)
     wedges = cv2.dilate(cv2.morphologyEx(white, cv2.MORPH_OPEN, THICK), THICK)
-    count, labels = cv2.connectedComponents(white & ~wedges)
+    count, labels = cv2.connectedComponents(cv2.subtract(white, wedges))
     grown = cv2.dilate(labels.astype(np.float32), NEIGHBOURS)
     rim = np.nonzero((grown > 0) & (white == 0))
     owners = grown[rim].astype(int)

@@ -11,7 +11,8 @@ import cv2
 import numpy as np
 
 from octdr.arrays import Pixels
-from octdr.reading.pictures.edges import Box, fit_to_edges, seams
+from octdr.reading.pictures.edges import Box, fit_to_edges
+from octdr.reading.pictures.seams import find_seams
 from octdr.reading.pictures.tone import SATURATED
 
 GLANCE_SAMPLES = 6_000
@@ -20,13 +21,15 @@ SPECKLE_CELLS = 5
 MIN_IMAGE_SIDE = 64
 MIN_PANEL_WIDTH = 160
 """Anything narrower is an icon or a thumbnail."""
+MIN_BAND_DEPTH = 0.07
+"""As a share of the width. Anything flatter is a line of text."""
 FULL_WIDTH = 0.8
 """Registration or lost signal can blank the rest of a plain B-scan's width."""
 MIN_PLAIN_DEPTH = 0.15
 DARK = 40
 MAX_MARGIN = 0.35
 """The most flat background to keep above or below a retina, as a share of its width."""
-MIN_LAYERING = 1.8
+MIN_LAYERING = 1.5
 RIVAL_WIDTH = 0.6
 """A second B-scan counts if it is at least this wide, relative to the first."""
 
@@ -51,7 +54,7 @@ def _is_plain(grey: Pixels) -> bool:
     height, width = grey.shape
     if len(boxes) != 1 or _is_framed(grey):
         return False
-    return boxes[0].width > FULL_WIDTH * width and boxes[0].height > MIN_PLAIN_DEPTH * height
+    return bool(boxes[0].width > FULL_WIDTH * width and boxes[0].height > MIN_PLAIN_DEPTH * height)
 
 
 def _is_framed(grey: Pixels) -> bool:
@@ -80,7 +83,7 @@ def _pictures(grey: Pixels, step: int) -> list[Box]:
     return [
         box._replace(right=min(box.right, width), bottom=min(box.bottom, height))
         for box in boxes
-        if box.width >= MIN_PANEL_WIDTH
+        if box.width >= MIN_PANEL_WIDTH and box.height >= MIN_BAND_DEPTH * box.width
     ]
 
 
@@ -89,7 +92,7 @@ def _speckled_boxes(small: Pixels) -> Iterator[Box]:
     for label, (left, top, width, height, _) in enumerate(stats.tolist()[1:], 1):
         whole = Box(left, top, left + width, top + height)
         inside = labels[whole.window] == label
-        for start, stop in pairwise([0, *seams(small[whole.window]).tolist(), width]):
+        for start, stop in pairwise([0, *find_seams(small[whole.window]), width]):
             rows = np.flatnonzero(inside[:, start:stop].sum(axis=1) >= SPECKLE_CELLS).tolist()
             if rows:
                 yield Box(left + start, top + rows[0], left + stop, top + rows[-1] + 1)
@@ -97,11 +100,8 @@ def _speckled_boxes(small: Pixels) -> Iterator[Box]:
 
 def _speckle(small: Pixels) -> Pixels:
     """Where most samples differ from both neighbours, which text and gradients do not."""
-    busy = np.zeros(small.shape, np.uint8)
-    here = small[:-1, :-1]
-    busy[:-1, :-1] = (
-        np.minimum(cv2.absdiff(here, small[1:, :-1]), cv2.absdiff(here, small[:-1, 1:])) > 0
-    )
+    padded = cv2.copyMakeBorder(small, 0, 1, 0, 1, cv2.BORDER_REFLECT_101)
+    busy = ((small != padded[1:, :-1]) & (small != padded[:-1, 1:])).view(np.uint8)
     cells = (SPECKLE_CELLS, SPECKLE_CELLS)
     mostly = cv2.medianBlur(busy, SPECKLE_CELLS)
     return np.asarray(cv2.morphologyEx(mostly, cv2.MORPH_OPEN, np.ones(cells, np.uint8)), np.uint8)

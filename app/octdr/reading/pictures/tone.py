@@ -9,7 +9,7 @@ WHITE = 255
 SATURATED = 250
 """At or above this is white, allowing for JPEG's errors."""
 LIGHT = 160
-MIN_LIGHT_SHARE = 0.4
+MIN_LIGHT_SHARE = 0.3
 """A B-scan is mostly background, so at least this much of a black-on-white one is light."""
 MAX_WEDGE_SHARE = 0.6
 SAMPLES_A_SIDE = 64

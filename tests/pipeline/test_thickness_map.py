@@ -1,0 +1,60 @@
+import numpy as np
+import pytest
+
+from octdr.anatomy import Layer
+from octdr.options import Include, Options
+from octdr.pipeline.etdrs import EtdrsGrid
+from octdr.simulation.volume import Volume
+from tests.dicoms import opt_dicom, to_bytes
+from tests.reading.forms import tiff_stack
+from tests.volumes import frames_of, volume_dataset
+
+RIGHT = Volume(seed=1, fovea_um=(400, -750))
+LEFT = Volume(seed=2, laterality="L", fovea_um=(-200, 120))
+
+
+def diagnose(pipeline, data, **options):
+    return pipeline.diagnose(data, Options(include={Include.THICKNESS_MAP}, **options))
+
+
+@pytest.mark.parametrize("volume", [RIGHT, LEFT], ids=["right", "left"])
+def test_subfields_match_the_simulated_eye(pipeline, volume):
+    mapped = diagnose(pipeline, to_bytes(volume_dataset(volume)), frame=0).thickness_map
+    assert list(mapped.maps) == list(mapped.etdrs) == ["retina", *Layer.__members__]
+    pit_um = np.multiply(mapped.fovea, (mapped.column_um, mapped.row_um))
+    np.testing.assert_allclose(pit_um, np.add(volume.fovea_um, 3000), atol=130)
+
+    axis_um = np.arange(-3000.0, 3000, 50)
+    exact = np.array([volume.eye.thickness_um(axis_um, y).sum(axis=0) for y in axis_um])
+    expected = EtdrsGrid(axis_um, axis_um, volume.laterality).means(exact).model_dump()
+    measured = mapped.etdrs["retina"].model_dump(exclude_none=True)
+    assert len(measured) >= 8
+    assert measured == pytest.approx({name: expected[name] for name in measured}, abs=10)
+    fibres = mapped.etdrs["NFL"]
+    assert fibres.outer_nasal > 1.3 * fibres.outer_temporal
+
+
+def test_a_subfield_beyond_the_raster_is_null(pipeline):
+    mapped = diagnose(pipeline, to_bytes(volume_dataset(RIGHT))).thickness_map
+    assert mapped.etdrs["retina"].outer_superior is None
+
+
+def _without_positions():
+    return to_bytes(volume_dataset(RIGHT, PerFrameFunctionalGroupsSequence=None))
+
+
+@pytest.mark.parametrize(
+    ("build", "need"),
+    [
+        (lambda: opt_dicom(frames_of(RIGHT)[9]), "a volume"),
+        (lambda: tiff_stack(frames_of(RIGHT)), "pixel sizes"),
+        (_without_positions, "a raster"),
+        (lambda: opt_dicom(frames_of(RIGHT), laterality=""), "the eye"),
+        (lambda: opt_dicom(frames_of(RIGHT)[17:]), "the fovea"),
+    ],
+)
+def test_without_a_map_a_note_says_what_is_missing(pipeline, build, need):
+    result = diagnose(pipeline, build())
+    (note,) = (note for note in result.quality.notes if note.code == "no_thickness_map")
+    assert result.thickness_map is None
+    assert need in note.advice

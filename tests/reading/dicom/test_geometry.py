@@ -1,0 +1,72 @@
+import numpy as np
+import pytest
+
+from octdr.reading import open_recording
+from tests.dicoms import item, opt_dataset, to_bytes
+
+FRAMES, COLUMNS, LATERAL_UM = 6, 100, 60
+
+
+@pytest.fixture
+def dataset():
+    return opt_dataset(np.zeros((FRAMES, 4, COLUMNS), np.uint8), frame_um=200)
+
+
+def raster_of(dataset):
+    return open_recording(to_bytes(dataset)).raster(LATERAL_UM)
+
+
+def draw_on_localizer(dataset, paths):
+    for group, path in zip(dataset.PerFrameFunctionalGroupsSequence, paths, strict=True):
+        coordinates = np.ravel(path).astype(float).tolist()
+        group.OphthalmicFrameLocationSequence = [item(ReferenceCoordinates=coordinates)]
+
+
+def test_frames_are_ordered_by_their_place_in_the_stack(dataset):
+    for group, place in zip(
+        dataset.PerFrameFunctionalGroupsSequence, [3, 1, 6, 2, 5, 4], strict=True
+    ):
+        group.FrameContentSequence[0].InStackPositionNumber = place
+    assert list(open_recording(to_bytes(dataset)).order()) == [1, 3, 0, 5, 4, 2]
+    del dataset.PerFrameFunctionalGroupsSequence
+    assert list(open_recording(to_bytes(dataset)).order()) == list(range(FRAMES))
+
+
+def test_plane_positions_that_go_toward_the_feet_go_down_the_fundus(dataset):
+    raster = raster_of(dataset)
+    np.testing.assert_allclose(raster.along, [1, 0])
+    np.testing.assert_allclose(raster.starts[:, 1], 200 * np.arange(FRAMES))
+
+
+def test_localizer_coordinates_are_row_then_column_and_scaled_by_the_line(dataset):
+    del dataset.SharedFunctionalGroupsSequence[0].PlaneOrientationSequence
+    draw_on_localizer(dataset, [[(400 - 10 * i, 600), (400 - 10 * i, 100)] for i in range(FRAMES)])
+    raster = raster_of(dataset)
+    np.testing.assert_allclose(raster.along, [-1, 0])
+    np.testing.assert_allclose(np.diff(raster.starts[:, 1]), -10 * COLUMNS * LATERAL_UM / 500)
+
+
+def test_radial_lines_are_no_raster_even_beside_stacked_plane_positions(dataset):
+    reach = 200 * np.array([(np.sin(a), np.cos(a)) for a in np.arange(FRAMES) * np.pi / FRAMES])
+    draw_on_localizer(dataset, [[300 - r, 300 + r] for r in reach])
+    assert raster_of(dataset) is None
+
+
+def test_circles_are_no_raster(dataset):
+    angles = np.linspace(0, 2 * np.pi, COLUMNS, endpoint=False)
+    circle = np.column_stack([np.sin(angles), np.cos(angles)])
+    draw_on_localizer(dataset, [300 + (100 + 10 * i) * circle for i in range(FRAMES)])
+    assert raster_of(dataset) is None
+
+
+def test_spacing_alone_is_not_geometry(dataset):
+    for group in dataset.PerFrameFunctionalGroupsSequence:
+        del group.PlanePositionSequence
+    dataset.SpacingBetweenSlices = 0.2
+    assert raster_of(dataset) is None
+
+
+def test_axes_that_do_not_look_into_the_eye_are_not_believed(dataset):
+    (orientation,) = dataset.SharedFunctionalGroupsSequence[0].PlaneOrientationSequence
+    orientation.ImageOrientationPatient = [1, 0, 0, 0, 0, -1]
+    assert raster_of(dataset) is None

@@ -1,0 +1,47 @@
+import numpy as np
+import pytest
+
+from octdr.anatomy import Boundary
+from octdr.reading import open_recording
+from octdr.simulation import Condition, simulate
+from tests.reading.screenshots import with_overlay
+from tests.scans import encode
+
+WHITE = (255, 255, 255)
+
+
+def glaring(scan, pixels):
+    """How many pixels are much brighter or darker than the clean scan's."""
+    return np.count_nonzero(np.abs(scan.pixels.astype(int) - pixels) > 80)
+
+
+@pytest.mark.parametrize(
+    "colours", [((255, 0, 0), (0, 255, 0)), ((255, 255, 0), WHITE), (WHITE, WHITE)]
+)
+def test_lines_and_text_on_the_retina_are_painted_over(colours, truth):
+    drawn = with_overlay(truth.pixels, truth.boundaries[[Boundary.ILM, Boundary.OPL_ONL]], colours)
+    scan = open_recording(encode(drawn)).scan(0)
+    before = np.count_nonzero(np.abs(drawn.astype(int) - truth.pixels[..., None]).max(axis=2) > 80)
+    assert glaring(scan, truth.pixels) < before / 10
+    assert [note.code for note in scan.notes] == ["marks_removed"]
+    assert not scan.problems
+
+
+@pytest.mark.parametrize("level", [140, 255])
+def test_grey_cross_hairs_are_painted_over(level, pixels):
+    drawn = pixels.copy()
+    drawn[:, 200:202] = drawn[100] = level
+    assert glaring(open_recording(encode(drawn)).scan(0), pixels) < 10
+
+
+def test_a_retina_under_many_lines_is_not_graded(truth):
+    scan = open_recording(
+        encode(with_overlay(truth.pixels, np.r_[truth.boundaries, truth.boundaries + 1]))
+    ).scan(0)
+    assert [problem.code for problem in scan.problems] == ["obscured"]
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_exudates_are_not_taken_for_marks(seed):
+    pixels = simulate(seed, Condition.OEDEMA).pixels
+    np.testing.assert_array_equal(open_recording(encode(pixels)).scan(0).pixels, pixels)

@@ -1,0 +1,58 @@
+import cv2
+import numpy as np
+import pytest
+
+from octdr.reading import open_recording
+from octdr.reading.pictures.panels import find_b_scans
+from octdr.simulation import random_scan
+from tests.reading.screenshots import beside_localizer, fundus, in_a_margin, in_a_window
+from tests.scans import encode
+
+LAYOUTS = {
+    "localizer": beside_localizer,
+    "margin": in_a_margin,
+    "grey window": in_a_window,
+    "black window": lambda pixels: in_a_window(pixels, (0, 0, 0)),
+    "blue window": lambda pixels: in_a_window(pixels, (30, 50, 110)),
+    "black on white": lambda pixels: in_a_window(~pixels),
+}
+
+
+@pytest.mark.parametrize(("format", "tolerance"), [("PNG", 1), ("JPEG", 8)])
+@pytest.mark.parametrize("layout", LAYOUTS)
+def test_the_b_scan_is_found_in_a_screenshot(layout, format, tolerance, pixels):
+    screen, crop = LAYOUTS[layout](pixels)
+    scan = open_recording(encode(screen, format)).scan(0)
+    assert scan.info.crop.model_dump() == pytest.approx(crop.model_dump(), abs=tolerance)
+    assert (scan.info.height, scan.info.width) == screen.shape[:2]
+    assert scan.pixels.shape == (scan.info.crop.height, scan.info.crop.width)
+    assert scan.pixels.mean() == pytest.approx(pixels.mean(), abs=3)
+    assert not scan.problems
+
+
+def test_two_b_scans_are_not_chosen_between(pixels):
+    both = np.hstack([in_a_margin(pixels)[0], in_a_margin(pixels[:, ::-1])[0]])
+    (problem,) = open_recording(encode(both)).scan(0).problems
+    assert problem.code == "several_b_scans"
+
+
+def test_a_shadow_down_a_plain_scan_is_not_a_panel_edge(pixels):
+    shaded = cv2.add(pixels, 40)
+    shaded[200:, 300:330] //= 4
+    shaded[200:, 330:] //= 2
+    assert find_b_scans(shaded) == []
+
+
+def test_plain_scans_and_fundus_images_are_left_whole():
+    images = [random_scan(np.random.default_rng(seed)).pixels for seed in range(20)]
+    assert not any(find_b_scans(image) for image in [*images, in_a_margin(fundus(400))[0]])
+
+
+@pytest.mark.parametrize(
+    ("name", "left"),
+    [("spectralis_localizer_and_macula.png", 805), ("spectralis_localizer_and_disc.jpg", 496)],
+)
+def test_real_localizers_are_cropped_away(name, left, real_data):
+    scan = open_recording((real_data / "exports" / name).read_bytes()).scan(0)
+    assert scan.info.crop.left == pytest.approx(left, abs=30)
+    assert scan.info.crop.height == scan.info.height

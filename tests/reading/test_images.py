@@ -1,0 +1,39 @@
+import io
+
+import numpy as np
+import pytest
+from PIL import ExifTags, Image, ImageOps
+
+from octdr.errors import UnreadableFileError
+from octdr.reading import open_recording
+from tests.reading.forms import rgb
+from tests.scans import encode
+
+
+@pytest.mark.parametrize("orientation", range(1, 9))
+@pytest.mark.parametrize("format", ["PNG", "JPEG", "TIFF"])
+def test_exif_orientation_is_applied_as_viewers_apply_it(format, orientation):
+    exif = Image.Exif()
+    exif[ExifTags.Base.Orientation] = orientation
+    data = encode(np.arange(20 * 6, dtype=np.uint8).reshape(6, 20), format, exif=exif)
+    shown = ImageOps.exif_transpose(Image.open(io.BytesIO(data)))
+    recording = open_recording(data)
+    for scan in (recording.scan(0), recording.scan(0)):
+        np.testing.assert_allclose(scan.pixels, np.asarray(shown), atol=1)
+        assert (scan.info.width, scan.info.height) == shown.size
+
+
+def test_what_lies_under_transparent_pixels_is_not_seen(pixels):
+    image = np.dstack([rgb(pixels), np.full_like(pixels, 255)])
+    image[:10] = (255, 0, 255, 0)
+    scan = open_recording(encode(image)).scan(0)
+    assert not scan.pixels[:10].any()
+    np.testing.assert_array_equal(scan.pixels[10:], pixels[10:])
+
+
+@pytest.mark.parametrize("format", ["PNG", "JPEG"])
+def test_a_hole_in_the_compressed_data_is_noticed(format, pixels):
+    data = encode(pixels, format)
+    middle = len(data) // 2
+    with pytest.raises(UnreadableFileError, match=f"{format} file is damaged"):
+        open_recording(data[:middle] + bytes(4096) + data[middle + 4096 :]).scan(0)

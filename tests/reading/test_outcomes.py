@@ -1,0 +1,42 @@
+"""However a scan was saved, the whole pipeline gives it the same answer."""
+
+import numpy as np
+import pytest
+
+from octdr.anatomy import Boundary
+from octdr.simulation import Condition, simulate
+from tests.reading.forms import LOSSLESS
+from tests.reading.screenshots import beside_localizer, in_a_window, with_overlay
+from tests.scans import encode
+
+
+@pytest.mark.parametrize("form", LOSSLESS)
+def test_every_lossless_form_gives_the_same_result(form, pipeline, pixels):
+    clean, result = (pipeline.diagnose(save(pixels)) for save in (encode, LOSSLESS[form]))
+    assert result.outcome == clean.outcome != "ungradable"
+    assert result.dr_probability == pytest.approx(clean.dr_probability, abs=0.02)
+
+
+@pytest.mark.parametrize("condition", [Condition.HEALTHY, Condition.OEDEMA])
+def test_screenshots_and_overlays_do_not_change_the_outcome(condition, pipeline):
+    scan = simulate(3, condition)
+    curves = scan.boundaries[[Boundary.ILM, Boundary.BM]]
+    exports = [
+        beside_localizer(scan.pixels)[0],
+        in_a_window(scan.pixels)[0],
+        with_overlay(scan.pixels, curves),
+        with_overlay(scan.pixels, curves, [(255, 255, 255)] * 2),
+    ]
+    clean = pipeline.diagnose(encode(scan.pixels)).outcome
+    assert [pipeline.diagnose(encode(image)).outcome for image in exports] == [clean] * 4
+
+
+def test_coordinates_are_those_of_the_screenshot(pipeline, truth):
+    screen, crop = in_a_window(truth.pixels)
+    tracing = pipeline.segment(encode(screen))
+    surface = np.array(tracing.boundaries["ILM"], float)
+    assert len(surface) == screen.shape[1]
+    assert np.isnan(surface[: crop.left - 2]).all()
+    error = surface[crop.left : crop.left + crop.width] - crop.top - truth.boundaries[Boundary.ILM]
+    assert np.nanmean(np.abs(error)) < 1.5
+    assert tracing.scan.fovea_column == pytest.approx(crop.left + truth.fovea_column, abs=12)
