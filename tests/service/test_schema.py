@@ -8,6 +8,8 @@ from pathlib import Path
 import pytest
 import schemathesis
 
+from octdr.simulation import simulate
+from tests.dicoms import opt_dicom
 from tests.server import environment
 
 
@@ -36,8 +38,9 @@ def test_generated_requests_find_no_5xx_and_no_departure(server, tmp_path):
         ("/segment", {}),
     ],
 )
-def test_answers_to_a_scan_fit_the_schema(schema, png, path, query):
-    case = schema[path]["POST"].Case(query=query, body=png, media_type="application/octet-stream")
+def test_answers_to_a_scan_fit_the_schema(schema, path, query):
+    scan = opt_dicom(simulate().pixels)
+    case = schema[path]["POST"].Case(query=query, body=scan, media_type="application/octet-stream")
     response = case.call()
     assert response.status_code == 200
     checks = schemathesis.checks

@@ -120,7 +120,7 @@ def test_models_that_cannot_diagnose_stop_start_up(bundle):
     assert workers() == []
 
 
-def test_a_worker_starts_no_numeric_threads(scan, monkeypatch):
+def test_a_worker_starts_no_thread_for_numerics_or_telemetry(scan, monkeypatch):
     async def scenario(pool, worker):
         await pool.run(JOB, scan)
         assert worker.num_threads() == 1

@@ -8,18 +8,23 @@ BLOCK_BYTES = 2**20
 
 
 class Payload:
-    """Held in mapped blocks, each returned to the system as soon as it has been sent.
+    """Past its first block, held in mappings, each returned to the system once it has been sent.
 
     The heap would keep them, and a cube would then take its size in two processes at once.
+    A single B-scan fits in the first block, and so pays for no fresh pages.
     """
 
     def __init__(self) -> None:
+        self._head = bytearray()
         self._blocks: deque[mmap.mmap] = deque()
         self.size = 0
 
     def append(self, data: bytes | memoryview) -> None:
+        self.size += len(data)
+        if self.size <= BLOCK_BYTES:
+            self._head += data
+            return
         rest = memoryview(data)
-        self.size += len(rest)
         while rest:
             if not self._blocks or self._blocks[-1].tell() == BLOCK_BYTES:
                 self._blocks.append(mmap.mmap(-1, BLOCK_BYTES, access=mmap.ACCESS_COPY))
@@ -28,6 +33,7 @@ class Payload:
 
     def take(self) -> Iterator[memoryview]:
         """Give the bytes up, in order. This can be done once."""
+        yield memoryview(self._head)
         while self._blocks:
             block = self._blocks.popleft()
             yield memoryview(block)[: block.tell()]
