@@ -8,6 +8,7 @@ import numpy as np
 import pytest
 from PIL import Image
 
+from octdr.errors import UnreadableFileError
 from octdr.options import Options, ReportFormat
 from octdr.reporting import write_report
 from tests.dicoms import PATIENT_ID, opt_dicom
@@ -52,6 +53,12 @@ def test_dicom_files_made_by_scripts_are_reported(pipeline, real_data, format):
     for path in paths:
         report = write_report(pipeline, path.read_bytes(), Options(), format, "request-1")
         assert report.content.startswith(SIGNATURES[format])
+
+
+def test_a_damaged_patient_id_is_a_clear_error(pipeline):
+    scan = opt_dicom(truth().pixels, PatientID="ABCDEF").replace(b"LO\6\0ABCDEF", b"FD\6\0ABCDEF")
+    with pytest.raises(UnreadableFileError, match="PatientID is damaged"):
+        write_report(pipeline, scan, Options(), ReportFormat.FHIR)
 
 
 def test_json_loads_no_report_library():

@@ -3,6 +3,7 @@ import io
 import pytest
 from pydicom import dcmread
 from pydicom.config import disable_value_validation
+from pydicom.uid import OphthalmicTomographyImageStorage
 
 from octdr.errors import InputError
 from octdr.reporting import sr
@@ -41,6 +42,14 @@ def test_missing_patient_tags_are_left_empty_but_for_the_subject():
 def test_a_file_that_cannot_be_pointed_to_is_refused(uid):
     with pytest.raises(InputError, match="no valid StudyInstanceUID"):
         report(StudyInstanceUID=uid)
+
+
+@pytest.mark.parametrize(
+    ("stated", "cited"), [("1.2.3", "1.2.3"), (None, OphthalmicTomographyImageStorage)]
+)
+def test_a_private_or_missing_sop_class_is_still_cited(stated, cited):
+    study = report(SOPClassUID=stated).CurrentRequestedProcedureEvidenceSequence[0]
+    assert study.ReferencedSeriesSequence[0].ReferencedSOPSequence[0].ReferencedSOPClassUID == cited
 
 
 def test_an_image_is_refused():

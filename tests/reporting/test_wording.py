@@ -13,7 +13,7 @@ def test_every_outcome_layer_and_marker_has_words():
 
 @pytest.mark.parametrize(
     ("probability", "text"),
-    [(0, "<1%"), (0.01, "1%"), (0.414, "41%"), (0.996, ">99%"), (1, ">99%")],
+    [(0, "<1%"), (0.01, "1%"), (0.125, "13%"), (0.996, ">99%"), (1, ">99%")],
 )
 def test_a_probability_never_reads_as_certain(probability, text):
     assert wording.percent(probability) == text

@@ -60,7 +60,8 @@ def _traced_rows(examination: Examination) -> Floats:
         return np.full((len(Boundary), width), np.nan)
     left, top = examination.scan.origin
     curves = [result.boundaries[boundary.name][left : left + width] for boundary in Boundary]
-    return np.array(curves, float) - top
+    rows: Floats = np.array(curves, float) - top
+    return rows
 
 
 def _around(rows: Floats, height: int) -> tuple[int, int]:

@@ -6,7 +6,7 @@ Colour = tuple[int, int, int]
 
 TINT_STOPS: tuple[Colour, Colour, Colour] = ((24, 104, 222), (244, 244, 244), (222, 40, 44))
 """At DR probabilities of 0, 0.5 and 1. Red-green colour blindness keeps the two ends apart."""
-TINT_OPACITY = 0.55
+TINT_OPACITY = 0.45
 BOUNDARY: Colour = (255, 224, 102)
 
 OUTCOMES: dict[Outcome, Colour] = {

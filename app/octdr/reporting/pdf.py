@@ -4,6 +4,7 @@ import io
 from datetime import UTC, datetime
 
 from PIL import Image as Picture
+from reportlab import rl_config
 from reportlab.lib.pagesizes import A4
 from reportlab.platypus import (
     BaseDocTemplate,
@@ -28,6 +29,8 @@ SCAN_SIZE = ((WIDTH - GUTTER) / 2, 180)
 PIXELS_PER_POINT = 3.5
 """About 250 dots an inch."""
 GRID_WIDTH = 140
+
+rl_config.useA85 = False  # Encoding the pictures as ASCII would take most of the time.
 
 
 def write(examination: Examination, subject: str | None) -> bytes:

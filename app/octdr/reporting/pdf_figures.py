@@ -26,7 +26,10 @@ def layer_table(layers: list[LayerResult], width: float) -> Table:
     for row, layer in enumerate(layers, _HEADER_ROWS):
         thickness = layer.thickness_um if in_um else layer.thickness_px
         by_marker = [getattr(layer.marker_probabilities, name) for name in wording.MARKERS]
-        cells = [wording.LAYERS[layer.name], "" if thickness is None else f"{thickness:.1f}"]
+        cells = [
+            wording.LAYERS[layer.name],
+            "" if thickness is None else wording.rounded(thickness, 1),
+        ]
         for column, p in enumerate([layer.dr_probability, *by_marker], _FIRST_PROBABILITY_COLUMN):
             cells.append("" if p is None else wording.percent(p))
             if p is not None:
@@ -59,9 +62,9 @@ def tint_scale(width: float) -> Drawing:
         drawing.add(
             Rect(index * step, 11, step, 5, fillColor=fill, strokeColor=fill, strokeWidth=0.3)
         )
-    for share, label in ((0, "0%, like healthy"), (0.5, "50%"), (1, "100%, like DR")):
-        anchor = {0: "start", 1: "end"}.get(share, "middle")
-        drawing.add(_label(share * width, 5, label, anchor))
+    drawing.add(_label(0, 5, "0%, like healthy", "start"))
+    drawing.add(_label(width / 2, 5, "50%"))
+    drawing.add(_label(width, 5, "100%, like DR", "end"))
     return drawing
 
 
@@ -93,7 +96,7 @@ def etdrs_grid(subfields: Subfields, eye: Laterality | None, size: float) -> Dra
 
 
 def _thickness(x: float, y: float, um: float | None) -> String:
-    label = _label(x, y, "n/a" if um is None else f"{um:.0f}")
+    label = _label(x, y, "n/a" if um is None else wording.rounded(um))
     label.fontName, label.fontSize, label.fillColor = BOLD, 8, INK
     return label
 

@@ -20,11 +20,16 @@ SERIES_NUMBER = 9000
 """High, so that viewers list the report after the scanner's own series."""
 
 
+class _Document(sr.ComprehensiveSR):
+    def copy_patient_and_study_information(self, dataset: Dataset) -> None:
+        """Left to `copy_identity`: highdicom's own fails on a source of a private SOP class."""
+
+
 def write(examination: Examination, subject: str | None) -> bytes:
     source = source_of(examination.scan)
     result, filing = examination.result, file_under(examination, subject)
     evidence = blank_evidence(source)
-    document = sr.ComprehensiveSR(
+    document = _Document(
         evidence=[evidence],
         content=_report(result, evidence, filing),
         series_instance_uid=_uid(filing.identifier("series")),

@@ -3,13 +3,14 @@
 from pydicom import DataElement, Dataset
 from pydicom.config import IGNORE
 from pydicom.datadict import dictionary_VR
+from pydicom.uid import OphthalmicTomographyImageStorage
 
 from octdr.errors import InputError
 from octdr.reading.dicom.facts import clean_uid
 from octdr.reporting.filing import Filing, header_text
 from octdr.scan import Scan
 
-_REFERENCES = ("StudyInstanceUID", "SeriesInstanceUID", "SOPClassUID", "SOPInstanceUID")
+_REFERENCES = ("StudyInstanceUID", "SeriesInstanceUID", "SOPInstanceUID")
 _ALWAYS_PRESENT = (
     "PatientID",
     "PatientName",
@@ -43,6 +44,8 @@ def blank_evidence(source: Dataset) -> Dataset:
                 "Export it again, or ask for `pdf` or `fhir`."
             )
         setattr(evidence, keyword, uid)
+    # Scripts often leave the class out, and a reference must have one.
+    evidence.SOPClassUID = clean_uid(source, "SOPClassUID") or OphthalmicTomographyImageStorage
     for keyword in _ALWAYS_PRESENT:
         setattr(evidence, keyword, None)
     return evidence

@@ -1,6 +1,7 @@
 """What every report and the review page say about a result, in words that do not overclaim."""
 
 from dataclasses import dataclass
+from decimal import ROUND_HALF_UP, Decimal
 
 from octdr.anatomy import Layer
 from octdr.result import ModelInfo, Outcome, Result
@@ -22,8 +23,8 @@ VERDICTS = {
         "No signs of DR",
         "No signs of diabetic retinopathy in this scan",
         "No referral on this scan",
-        "One B-scan shows a thin slice of the retina, so this does not rule out diabetic "
-        "retinopathy. Keep to the usual eye screening.",
+        "Only one B-scan was graded. It is a thin slice of the retina, so this does not rule out "
+        "diabetic retinopathy. Keep to the usual eye screening.",
     ),
     Outcome.DR: Verdict(
         "Signs of DR",
@@ -88,7 +89,12 @@ def percent(probability: float) -> str:
     """Never 0% or 100%: the models are not that sure."""
     if probability < 0.01:
         return "<1%"
-    return ">99%" if probability > 0.99 else f"{probability:.0%}"
+    return ">99%" if probability > 0.99 else f"{rounded(100 * probability)}%"
+
+
+def rounded(value: float, decimals: int = 0) -> str:
+    """Halves go up, as in the page's JavaScript, so that both show the same figure."""
+    return str(Decimal(value).quantize(Decimal(10) ** -decimals, ROUND_HALF_UP))
 
 
 def advice(result: Result) -> list[str]:
