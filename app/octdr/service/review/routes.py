@@ -48,4 +48,4 @@ def simulated_scan(name: Literal["healthy", "oedema", "other", "weak", "volume"]
     """Not `async`, so that importing and simulating happen off the event loop."""
     from octdr.service.review.samples import sample
 
-    return Response(sample(name), headers=HEADERS, media_type="application/octet-stream")
+    return Response(sample(name), headers=HEADERS, media_type="application/dicom")

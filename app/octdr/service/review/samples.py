@@ -3,21 +3,65 @@
 import io
 from functools import cache
 
-from PIL import Image
+import numpy as np
+from pydicom import Dataset, uid
 
+from octdr.labelled import LabelledScan
 from octdr.simulation import Condition, Scanner, simulate
+from octdr.simulation.volume import Volume
 
-_SCANNER = Scanner(width=768, lateral_um=7.8)
+UM_PER_MM = 1000
+_VOLUME = Volume()
 _LINES = {
-    "healthy": (0, Condition.HEALTHY, _SCANNER),
-    "oedema": (0, Condition.OEDEMA, _SCANNER),
-    "other": (0, Condition.NEOVASCULAR, _SCANNER),
-    "weak": (0, Condition.HEALTHY, Scanner(signal_loss=0.8, background_noise=0.1)),
+    "healthy": (2, Condition.HEALTHY, Scanner()),
+    "oedema": (6, Condition.OEDEMA, Scanner()),
+    "other": (7, Condition.NEOVASCULAR, Scanner()),
+    "weak": (
+        0,
+        Condition.HEALTHY,
+        Scanner(signal_loss=0.5, tissue_noise=0.14, background_noise=0.12),
+    ),
 }
 
 
 @cache
 def sample(name: str) -> bytes:
+    """As DICOM with just the tags that octdr reads, so that every report can be tried."""
+    if name == "volume":
+        frames = [_VOLUME.scan(frame) for frame in range(_VOLUME.frames)]
+    else:
+        frames = [simulate(*_LINES[name])]
+    dataset = _item(
+        PatientID="SIMULATED",
+        Modality="OPT",
+        ImageLaterality=_VOLUME.laterality,
+        SOPClassUID=uid.OphthalmicTomographyImageStorage,
+        StudyInstanceUID=uid.generate_uid(),
+        SeriesInstanceUID=uid.generate_uid(),
+        SharedFunctionalGroupsSequence=[_geometry(frames[0])],
+        PerFrameFunctionalGroupsSequence=[_position(frame) for frame in range(len(frames))],
+    )
+    dataset.set_pixel_data(np.stack([frame.pixels for frame in frames]), "MONOCHROME2", 8)
     buffer = io.BytesIO()
-    Image.fromarray(simulate(*_LINES[name]).pixels).save(buffer, "PNG")
+    dataset.save_as(buffer, enforce_file_format=True)
     return buffer.getvalue()
+
+
+def _geometry(scan: LabelledScan) -> Dataset:
+    spacing_mm = [round(um / UM_PER_MM, 6) for um in (scan.axial_um, scan.lateral_um)]
+    return _item(
+        PixelMeasuresSequence=[_item(PixelSpacing=spacing_mm)],
+        PlaneOrientationSequence=[_item(ImageOrientationPatient=[1, 0, 0, 0, 1, 0])],
+    )
+
+
+def _position(frame: int) -> Dataset:
+    height_mm = -frame * _VOLUME.frame_um / UM_PER_MM
+    return _item(PlanePositionSequence=[_item(ImagePositionPatient=[0, 0, height_mm])])
+
+
+def _item(**attributes: object) -> Dataset:
+    dataset = Dataset()
+    for keyword, value in attributes.items():
+        setattr(dataset, keyword, value)
+    return dataset

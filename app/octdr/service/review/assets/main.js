@@ -88,7 +88,7 @@ byId("clear").onclick = () => {
   select(null);
 };
 for (const button of document.querySelectorAll("[data-sample]")) {
-  const name = `Simulated: ${button.textContent}`;
+  const name = `${button.textContent} (simulated)`;
   button.onclick = () => select(add(name, () => sample(button.dataset.sample), true));
 }
 for (const type of ["dragover", "dragleave", "drop"]) {

@@ -8,7 +8,6 @@ export function scanCard({ result, options }, again) {
   const size = (um) => (um ? `${Number(um.toPrecision(3))} µm` : "Not stated");
   const known = facts([
     ["Image", `${scan.width} × ${scan.height} pixels`],
-    ["Frame", scan.frames > 1 && `${scan.frame + 1} of ${scan.frames}`],
     ["Pixel depth", size(scan.axial_um)],
     ["Pixel width", size(scan.lateral_um)],
     ["Tracing confidence", percent(quality.score)],

@@ -7,6 +7,8 @@ export function verdictCard(result) {
   const { headline, action, meaning, colour } = words.verdicts[result.outcome];
   const { grade, scan } = result;
   const graded = result.dr_probability !== null;
+  // The probability did not decide this outcome, so it must not be shown as if it had.
+  const isOther = result.outcome === "other_abnormality";
   const text = html(
     "div",
     {},
@@ -14,13 +16,16 @@ export function verdictCard(result) {
     html("p", {}, meaning),
     facts([
       ["Eye", words.eyes[scan.laterality] ?? "Not stated"],
+      ["Frame", scan.frames > 1 && `${scan.frame + 1} of ${scan.frames}`],
       ["Fovea", graded && words.fovea[scan.through_fovea]],
       ["Likeliest grade", grade && gradeText(grade)],
+      ["DR probability, against healthy", isOther && percent(result.dr_probability)],
     ]),
   );
   const attributes = { class: "card verdict", "aria-label": "Outcome" };
   const style = { "--outcome": rgb(colour) };
-  return html("section", { ...attributes, style }, icon(result.outcome), text, graded && meter(result));
+  const content = [icon(result.outcome), text, graded && !isOther && meter(result)];
+  return html("section", { ...attributes, style }, content);
 }
 
 function gradeText({ label, probabilities }) {

@@ -1,0 +1,45 @@
+"""The review page's routes. test_review_page.py drives the page itself."""
+
+import re
+import subprocess
+import sys
+
+import httpx
+import pytest
+
+from octdr.result import Outcome
+from octdr.service.review.routes import ASSETS
+from tests.server import running_server
+
+
+@pytest.fixture(scope="module")
+def client():
+    with running_server() as server, httpx.Client(base_url=server.url) as client:
+        yield client
+
+
+def test_the_page_may_load_nothing_from_elsewhere(client):
+    page = client.get("/")
+    assert page.headers["content-type"].startswith("text/html")
+    assert page.headers["content-security-policy"].startswith("default-src 'self';")
+
+
+@pytest.mark.parametrize("name", ASSETS)
+def test_no_asset_turns_text_into_markup(client, name):
+    response = client.get(f"/review/{name}")
+    assert response.status_code == 200
+    assert not re.search(r"innerHTML|outerHTML|insertAdjacentHTML|document\.write", response.text)
+
+
+@pytest.mark.parametrize("path", ["routes.py", "..%2Froutes.py", "samples/unknown"])
+def test_nothing_but_the_assets_is_served(client, path):
+    assert client.get(f"/review/{path}").is_client_error
+
+
+def test_every_outcome_has_words(client):
+    assert set(client.get("/review/vocabulary.json").json()["verdicts"]) == set(Outcome)
+
+
+def test_the_router_loads_no_numpy():
+    check = "import sys, octdr.service.review; print('numpy' in sys.modules)"
+    assert subprocess.check_output([sys.executable, "-c", check], text=True) == "False\n"
