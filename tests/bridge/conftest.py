@@ -1,0 +1,53 @@
+import sys
+from contextlib import contextmanager
+from pathlib import Path
+
+import pytest
+
+from tests.bridge.pacs import LOGIN, Pacs, running
+from tests.reporting.tools import require
+from tests.server import environment, running_server
+
+BRIDGE = Path(__file__).parents[2] / "docker" / "bridge" / "bridge.py"
+KEY = "key-for-the-bridge"
+
+
+@pytest.fixture
+def stopped_pacs(tmp_path):
+    require("Orthanc"), require("storescu")
+    return Pacs(tmp_path)
+
+
+@pytest.fixture
+def pacs(stopped_pacs):
+    with stopped_pacs.running():
+        yield stopped_pacs
+
+
+@pytest.fixture(scope="module")
+def service():
+    require("Orthanc"), require("storescu")
+    with running_server(env={"OCTDR_API_KEYS": KEY}) as server:
+        yield server
+
+
+@pytest.fixture
+def bridge(stopped_pacs, service, tmp_path):
+    """Starts the bridge, without site-packages as in its image. Yields a reader of its log."""
+
+    @contextmanager
+    def start(**overrides):
+        settings = {
+            "ORTHANC_URL": stopped_pacs.url,
+            "ORTHANC_USER": LOGIN[0],
+            "ORTHANC_PASSWORD": LOGIN[1],
+            "BRIDGE_OCTDR_URL": service.url,
+            "BRIDGE_API_KEY": KEY,
+            "BRIDGE_POLL_S": "0.05",
+        }
+        log = tmp_path / "bridge.log"
+        log.write_text("")
+        with running([sys.executable, "-S", BRIDGE], log, environment(settings | overrides)):
+            yield log.read_text
+
+    return start

@@ -1,0 +1,71 @@
+"""A real Orthanc, and a scanner to send to it."""
+
+import json
+import subprocess
+from contextlib import contextmanager
+
+import httpx
+
+from tests.reporting.tools import require, run
+from tests.server import free_port, wait_for
+
+LOGIN = ("bridge", "password-for-the-bridge")
+
+
+@contextmanager
+def running(command, log, env=None):
+    with (
+        log.open("a") as out,
+        subprocess.Popen(command, stdout=out, stderr=out, env=env) as process,
+    ):
+        try:
+            yield process
+        finally:
+            process.kill()
+
+
+class Pacs:
+    """Debian's Orthanc. It has no setting for the address to bind, so it turns other hosts away."""
+
+    def __init__(self, folder):
+        self.folder, self.http_port, self.dicom_port = folder, free_port(), free_port()
+        self.url = f"http://127.0.0.1:{self.http_port}"
+
+    @contextmanager
+    def running(self, database="db"):
+        settings = {
+            "StorageDirectory": str(self.folder / database),
+            "HttpPort": self.http_port,
+            "DicomPort": self.dicom_port,
+            "RemoteAccessAllowed": False,
+            "AuthenticationEnabled": True,
+            "RegisteredUsers": dict([LOGIN]),
+            "DicomAlwaysAllowEcho": False,
+            "DicomAlwaysAllowStore": False,
+            "DicomCheckModalityHost": True,
+            "DicomModalities": {"scanner": ["SCANNER", "127.0.0.1", 104]},
+            "SyncStorageArea": False,
+        }
+        path, log = self.folder / "orthanc.json", self.folder / "orthanc.log"
+        path.write_text(json.dumps(settings))
+        log.write_text("")
+        with (
+            running([require("Orthanc"), path], log),
+            httpx.Client(base_url=self.url, auth=LOGIN, trust_env=False) as self.rest,
+        ):
+            wait_for(lambda: "Orthanc has started" in log.read_text())
+            yield self
+
+    def send(self, dataset):
+        """By C-STORE, as a scanner would. Gives Orthanc's ID for the instance."""
+        path = self.folder / "scan.dcm"
+        dataset.save_as(path, enforce_file_format=True)
+        run("storescu", "--required", "-aet", "SCANNER", "127.0.0.1", self.dicom_port, path)
+        return self.rest.post("/tools/lookup", content=dataset.SOPInstanceUID).json()[0]["ID"]
+
+    def mark(self, instance):
+        return self.rest.get(f"/instances/{instance}/metadata?expand").json().get("31850")
+
+    def study(self, instance):
+        study = self.rest.get(f"/instances/{instance}/study").json()["ID"]
+        return {each["ID"] for each in self.rest.get(f"/studies/{study}/instances").json()}

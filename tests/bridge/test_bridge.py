@@ -1,0 +1,89 @@
+import io
+from datetime import date, timedelta
+
+from pydicom import dcmread, uid
+
+from octdr.simulation import simulate
+from tests.bridge.pacs import running
+from tests.dicoms import PATIENT_ID, opt_dataset
+from tests.server import OCTDR, environment, free_port, wait_for
+
+PIXELS = simulate().pixels
+
+
+def report_of(pacs, scan):
+    verb, report = wait_for(lambda: pacs.mark(scan)).split(" ", 1)
+    assert verb == "reported", report
+    return report
+
+
+def test_a_scan_sent_by_c_store_gets_one_report_in_its_study(pacs, bridge):
+    dataset = opt_dataset(PIXELS)
+    with bridge() as log:
+        scan = pacs.send(dataset)
+        report = report_of(pacs, scan)
+        pacs.send(dataset)  # The scanner retries.
+        report_of(pacs, pacs.send(opt_dataset(PIXELS)))
+    assert pacs.study(scan) == {scan, report}
+    stored = dcmread(io.BytesIO(pacs.rest.get(f"/instances/{report}/file").content))
+    assert (stored.SOPClassUID, stored.PatientID) == (uid.ComprehensiveSRStorage, PATIENT_ID)
+    assert PATIENT_ID not in log()
+
+
+def test_a_restart_repeats_only_unmarked_work_and_makes_no_duplicate(pacs, bridge):
+    finished, interrupted = (pacs.send(opt_dataset(PIXELS)) for _ in range(2))
+    with bridge():
+        report = report_of(pacs, interrupted)
+    # As if the bridge had died after storing the report, before marking the scan.
+    pacs.rest.delete(f"/instances/{interrupted}/metadata/31850").raise_for_status()
+    with bridge() as log:
+        assert report_of(pacs, interrupted) == report
+    assert pacs.study(interrupted) == {interrupted, report}
+    assert finished not in log()
+
+
+def test_an_outage_of_the_service_loses_no_scan(pacs, bridge, tmp_path):
+    port = free_port()
+    with bridge(BRIDGE_OCTDR_URL=f"http://127.0.0.1:{port}") as log:
+        deleted = pacs.send(opt_dataset(PIXELS))
+        wait_for(lambda: "octdr cannot be reached" in log())
+        pacs.rest.delete(f"/instances/{deleted}").raise_for_status()
+        scans = [pacs.send(opt_dataset(PIXELS)) for _ in range(2)]
+        serve = [OCTDR, "serve", "--port", str(port), "--workers", "1"]
+        with running(serve, tmp_path / "octdr.log", environment()):
+            assert all(report_of(pacs, scan) in pacs.study(scan) for scan in scans)
+
+
+def test_it_outlasts_orthanc_and_notices_a_new_archive(stopped_pacs, bridge):
+    with bridge() as log:
+        wait_for(lambda: "Orthanc cannot be reached" in log())
+        for database in ("first", "second"):
+            with stopped_pacs.running(database) as pacs:
+                scan = pacs.send(opt_dataset(PIXELS))
+                assert report_of(pacs, scan) in pacs.study(scan)
+
+
+def test_a_wrong_key_is_retried_and_the_scan_stays_unmarked(pacs, bridge):
+    scan = pacs.send(opt_dataset(PIXELS))
+    with bridge(BRIDGE_API_KEY="wrong") as log:
+        wait_for(lambda: log().count("octdr answered 401") >= 2)
+    assert pacs.mark(scan) is None
+
+
+def test_only_oct_is_sent_and_a_refused_scan_holds_up_no_other(pacs, bridge):
+    capture = {"SOPClassUID": uid.MultiFrameGrayscaleByteSecondaryCaptureImageStorage}
+    photograph = pacs.send(opt_dataset(PIXELS, Modality="OP", **capture))
+    both_eyes = pacs.send(opt_dataset(PIXELS, laterality="R", ImageLaterality="L"))
+    screenshot = pacs.send(opt_dataset(PIXELS, **capture))
+    volume = pacs.send(opt_dataset([PIXELS] * 3))
+    with bridge():
+        assert all(report_of(pacs, scan) in pacs.study(scan) for scan in (screenshot, volume))
+    assert pacs.mark(both_eyes).startswith("refused laterality_conflict: ")
+    assert pacs.mark(photograph) is None
+
+
+def test_scans_received_before_the_starting_date_are_left_alone(pacs, bridge):
+    scan = pacs.send(opt_dataset(PIXELS))
+    with bridge(BRIDGE_SINCE=str(date.today() + timedelta(days=2))) as log:
+        wait_for(lambda: "Caught up" in log())
+    assert pacs.mark(scan) is None
