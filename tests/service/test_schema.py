@@ -7,6 +7,8 @@ from pathlib import Path
 
 import pytest
 import schemathesis
+from hypothesis import given
+from hypothesis import strategies as st
 
 from octdr.simulation import simulate
 from tests.dicoms import opt_dicom
@@ -46,6 +48,14 @@ def test_answers_to_a_scan_fit_the_schema(schema, path, query):
     checks = schemathesis.checks
     fits = [checks.content_type_conformance, checks.response_schema_conformance]
     case.validate_response(response, [*fits, checks.response_headers_conformance])
+
+
+@given(st.data())
+def test_generated_parameters_with_a_readable_scan_find_no_5xx(schema, png, data):
+    operation = schema[data.draw(st.sampled_from(["/diagnose", "/segment"]))]["POST"]
+    query = data.draw(operation.as_strategy()).query
+    case = operation.Case(query=query, body=png, media_type="application/octet-stream")
+    assert case.call().status_code in {200, 422}
 
 
 def test_the_examples_keep_their_nulls(client):

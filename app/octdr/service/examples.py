@@ -45,7 +45,7 @@ UNGRADABLE = Result(
     threshold=DR.threshold,
     grade=None,
     layers=[LayerResult(name=layer.name) for layer in Layer],
-    quality=Quality(score=0, problems=[Finding(code="no_retina", advice="Retake the scan.")]),
+    quality=Quality(score=0, problems=[Finding(code="not_a_bscan", advice="Retake the scan.")]),
     scan=ScanInfo(width=1024, height=496),
     model=DR.model,
 )

@@ -39,7 +39,7 @@ class NotReadyError(UnavailableError):
     code = "not_ready"
 
 
-class FileAccessError(UnavailableError):
+class FileAccessError(InputError):
     code = "file_access"
 
 

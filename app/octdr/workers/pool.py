@@ -23,9 +23,9 @@ ABANDONED_GRACE_S = 1.0
 
 def available_cpus() -> int:
     """The CPUs that this process may use, within its affinity and its container's limit."""
-    import joblib
+    import loky  # type: ignore[import-untyped]
 
-    return int(joblib.cpu_count())
+    return int(loky.cpu_count())
 
 
 class Pool:

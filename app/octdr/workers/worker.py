@@ -10,7 +10,7 @@ from typing import Self, cast
 from octdr.bundle import Bundle
 from octdr.errors import BundleError
 from octdr.workers import framing
-from octdr.workers.errors import WorkerLostError
+from octdr.workers.errors import NotReadyError, WorkerLostError
 from octdr.workers.messages import Failure, Job, Profile, Reply
 from octdr.workers.payload import Payload
 
@@ -50,7 +50,12 @@ class Worker:
         return cls(process)
 
     async def warm_up(self, bundle: Bundle) -> Profile:
-        greeting = cast(Profile | Failure, await self._exchange(bundle))
+        try:
+            greeting = cast(Profile | Failure, await self._exchange(bundle))
+        except WorkerLostError as error:
+            raise NotReadyError(
+                "A worker ended while starting. Check the installation and the memory limit."
+            ) from error
         if isinstance(greeting, Failure):
             bug = greeting.origin and f"The models failed on a simulated scan: {greeting.origin}"
             raise BundleError(bug or greeting.detail)
@@ -68,6 +73,8 @@ class Worker:
         with contextlib.suppress(ProcessLookupError):
             self._process.kill()
         self._jobs.close()
+        with contextlib.suppress(ConnectionError):
+            await self._jobs.wait_closed()
         await self._replies.read()  # The process counts as ended only once its pipes have.
         await self._process.wait()
 

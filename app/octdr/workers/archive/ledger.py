@@ -7,20 +7,30 @@ import shutil
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
-from http import HTTPStatus
 from pathlib import Path
 from typing import NamedTuple, Protocol, TextIO, cast
 
 from octdr.workers.archive.entry import COLUMNS, Cell, Entry
 from octdr.workers.archive.listing import location
-from octdr.workers.errors import OutputError
+from octdr.workers.errors import (
+    FileAccessError,
+    InternalError,
+    NotReadyError,
+    OutputError,
+    TimedOutError,
+    WorkerLostError,
+)
+
+MAY_PASS = {
+    error.code
+    for error in (FileAccessError, InternalError, NotReadyError, TimedOutError, WorkerLostError)
+}
 
 
 class Row(NamedTuple):
     text: str
     path: str
-    status: int | None
-    """An error's."""
+    error_code: str | None
 
 
 class Layout(Protocol):
@@ -42,7 +52,7 @@ class JsonLines:
         for line in lines:
             if line.endswith("\n"):
                 body = json.loads(line)
-                yield Row(line, body["path"], None if "outcome" in body else body["status"])
+                yield Row(line, body["path"], None if "outcome" in body else body["code"])
 
 
 class Csv:
@@ -60,7 +70,7 @@ class Csv:
             text += line
             if text.endswith("\n") and text.count('"') % 2 == 0:  # Not inside a quoted cell.
                 cells = dict(zip(COLUMNS, next(csv.reader([text])), strict=True))
-                yield Row(text, cells["path"], int(cells["status"]) if cells["status"] else None)
+                yield Row(text, cells["path"], cells["code"] or None)
                 text = ""
 
 
@@ -98,7 +108,7 @@ def _keep_final_rows(path: Path, layout: Layout) -> frozenset[Path]:
             shutil.copymode(path, draft)
             new.write(layout.header)
             for row in _read_rows(old, layout):
-                if (row.status or 0) < HTTPStatus.INTERNAL_SERVER_ERROR:
+                if row.error_code not in MAY_PASS:
                     new.write(row.text)
                     done.add(location(Path(row.path)))
         draft.replace(path)
