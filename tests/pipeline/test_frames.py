@@ -49,5 +49,5 @@ def test_few_frames_are_decoded_however_many_there_are(bundle, monkeypatch, repe
     decoded, scan = [], Recording.scan
     monkeypatch.setattr(Recording, "scan", lambda r, frame: decoded.append(frame) or scan(r, frame))
     recording = open_recording(tiff_stack(np.repeat(frames_of(VOLUME), repeats, axis=0)))
-    assert choose_frame(recording, bundle.network_segmenter(), None).info.frame // repeats == PIT
+    assert choose_frame(recording, bundle.network_segmenter, None).info.frame // repeats == PIT
     assert len(decoded) == len(set(decoded)) <= 26

@@ -4,7 +4,9 @@ import cv2
 
 from octdr.arrays import Mask, Pixels
 from octdr.reading.frames import Frame
-from octdr.reading.pictures import colour, marks, tone
+from octdr.reading.pictures import colour, strokes, tone
+from octdr.reading.pictures.cursors import find_cursors
+from octdr.reading.pictures.painting import hidden_share, paint_over
 from octdr.reading.pictures.panels import find_b_scans
 from octdr.result import Crop, Finding
 from octdr.scan import Scan
@@ -52,11 +54,16 @@ def to_scan(frame: Frame) -> Scan:
         grey = ~grey
         notes.append(INVERTED)
 
-    ink = _union(coloured_ink, marks.find_cursors(grey), marks.find_white_marks(grey))
+    ink = _union(
+        coloured_ink,
+        find_cursors(grey),
+        strokes.find_white_strokes(grey),
+        strokes.find_grey_strokes(grey),
+    )
     if ink is not None:
-        grey = marks.paint_over(grey, ink)
+        grey = paint_over(grey, ink)
         notes.append(MARKS_REMOVED)
-        problems += [OBSCURED] if marks.hidden_share(grey, ink) > MAX_HIDDEN_SHARE else []
+        problems += [OBSCURED] if hidden_share(grey, ink) > MAX_HIDDEN_SHARE else []
     return Scan(grey, info, tuple(problems), tuple(notes), frame.source)
 
 

@@ -6,7 +6,7 @@ import cv2
 import numpy as np
 
 from octdr.arrays import Floats, Pixels
-from octdr.reading.pictures.seams import layers_continue
+from octdr.reading.pictures.seams import has_gutter, layers_continue
 from octdr.reading.pictures.tone import is_black_on_white, thinned
 
 BLOCKS = 16
@@ -48,7 +48,8 @@ def fit_to_edges(grey: Pixels, box: Box, slack: int, room: Box) -> Box | None:
     band, width = grey[box.top : box.bottom], grey.shape[1]
     to_left = _side(band[:, max(box.left - slack, 0) : box.left + slack][:, ::-1])
     to_right = _side(band[:, max(box.right - slack, 0) : box.right + slack])
-    if not to_left and not to_right and box.width < width - slack:
+    beside = np.hstack([band[:, : box.left][:, -slack:], band[:, box.right :][:, :slack]])
+    if not (to_left or to_right or has_gutter(beside) or box.width > width - slack):
         return None
     left = box.left + slack - to_left if to_left else box.left
     right = box.right - slack + to_right if to_right else box.right
@@ -64,7 +65,7 @@ def fit_to_edges(grey: Pixels, box: Box, slack: int, room: Box) -> Box | None:
 
 def _side(outward: Pixels) -> int:
     """How many columns come before the first that changes sharply; 0 if none does."""
-    change = np.abs(_steps(outward.T.astype(np.float32))).mean(axis=1)
+    change = np.percentile(np.abs(_steps(outward.T.astype(np.float32))), 60, axis=1)
     usual = np.median(change[: len(change) // 3 + 1])
     sharp = change > max(SIDE_CONTRAST * usual, MIN_EDGE_STEP, change.max() / 2)
     return int(sharp.argmax()) + 1 if sharp.any() else 0

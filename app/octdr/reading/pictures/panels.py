@@ -102,9 +102,11 @@ def _speckle(small: Pixels) -> Pixels:
     """Where most samples differ from both neighbours, which text and gradients do not."""
     padded = cv2.copyMakeBorder(small, 0, 1, 0, 1, cv2.BORDER_REFLECT_101)
     busy = ((small != padded[1:, :-1]) & (small != padded[:-1, 1:])).view(np.uint8)
-    cells = (SPECKLE_CELLS, SPECKLE_CELLS)
+    square = np.ones((SPECKLE_CELLS, SPECKLE_CELLS), np.uint8)
     mostly = cv2.medianBlur(busy, SPECKLE_CELLS)
-    return np.asarray(cv2.morphologyEx(mostly, cv2.MORPH_OPEN, np.ones(cells, np.uint8)), np.uint8)
+    solid = cv2.morphologyEx(mostly, cv2.MORPH_OPEN, square)
+    # Cursors and shadows cut a retina in two. Panels that this joins are parted at their seam.
+    return np.asarray(cv2.morphologyEx(solid, cv2.MORPH_CLOSE, square[:1]), np.uint8)
 
 
 def _layering(picture: Pixels) -> float:

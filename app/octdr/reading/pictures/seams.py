@@ -11,6 +11,8 @@ MIN_LEVEL_STEP = 10
 MIN_ROUGHNESS_RATIO = 2.0
 MIN_SHARE = 0.7
 """Two panels may happen to look alike along the rest of their seam."""
+MAX_CURSOR = 0.015
+"""The widest cursor, as a share of the height."""
 PROFILE_ROWS = 64
 MAX_SHIFT_ROWS = 6
 STRIPS = 3
@@ -38,7 +40,7 @@ def layers_continue(band: Pixels, column: int) -> bool:
     strip = max(len(band) // 24, 2)
     if not strip * STRIPS <= column <= band.shape[1] - strip * STRIPS:
         return False
-    if _is_gutter(band[:, column - 2 : column + 2]):
+    if has_gutter(band[:, column - strip : column + strip]):
         return False
     margin = len(band) // 12  # The band's ends may hold a viewer's own bars.
     near = band[
@@ -49,10 +51,12 @@ def layers_continue(band: Pixels, column: int) -> bool:
     return any(_alike(left, right) for left in layers[:STRIPS] for right in layers[STRIPS:])
 
 
-def _is_gutter(columns: Pixels) -> bool:
-    """No shadow is even from top to bottom: the vessel that casts it is bright."""
+def has_gutter(columns: Pixels) -> bool:
+    """Whether more columns than a cursor takes are even from top to bottom, as no retina's are."""
+    if not columns.size:
+        return False
     low, high = np.percentile(columns, [3, 97], axis=0)
-    return bool((high - low).min() <= MIN_LEVEL_STEP)
+    return bool(np.count_nonzero(high - low <= MIN_LEVEL_STEP) > max(MAX_CURSOR * len(columns), 1))
 
 
 def _alike(one: Floats, other: Floats) -> bool:

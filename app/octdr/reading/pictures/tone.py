@@ -1,5 +1,6 @@
 """Grey levels: 8 bits, with bright tissue on a dark ground."""
 
+import cv2
 import numpy as np
 
 from octdr.arrays import Pixels
@@ -12,6 +13,7 @@ LIGHT = 160
 MIN_LIGHT_SHARE = 0.3
 """A B-scan is mostly background, so at least this much of a black-on-white one is light."""
 MAX_WEDGE_SHARE = 0.6
+OUTLIER_RATIO = 8
 SAMPLES_A_SIDE = 64
 
 
@@ -22,17 +24,22 @@ def to_eight_bits(samples: Samples) -> Pixels:
     """
     if samples.dtype == np.uint8:
         return np.ascontiguousarray(samples)
-    values = np.nan_to_num(samples, posinf=0, neginf=0).astype(np.float64)
+    values = samples.astype(np.float32)
+    if samples.dtype.kind == "f":
+        values[~np.isfinite(values)] = 0
     low, peak = float(values.min()), float(values.max())
-    if low < 0 or low > peak / 2:
-        values, peak = values - low, peak - low
+    black = low if low < 0 or low > peak / 2 else 0.0
     # Burned-in text or a padding value can lie far above all the tissue.
-    tissue = float(np.percentile(thinned(values), 98))
-    if 0 < 8 * tissue < peak:
-        peak = float(values[values <= 8 * tissue].max())
-    if peak < (WHITE + 1) / 2:
-        return _scaled(values, WHITE / (1.0 if 0.5 < peak <= 1 else peak or 1.0), rounding=0.5)
-    return _scaled(values, 2.0 ** (8 - int(peak).bit_length()), rounding=0)
+    ceiling = black + OUTLIER_RATIO * (float(np.percentile(thinned(values), 98)) - black)
+    if black < ceiling < peak:
+        peak = float(values[values <= ceiling].max())
+    span = peak - black
+    if span < (WHITE + 1) / 2:
+        gain, offset = WHITE / (1.0 if 0.5 < span <= 1 or not span else span), 0.0
+    else:
+        gain = 2.0 ** (8 - int(span).bit_length())
+        offset = (gain - 1) / 2  # Turns rounding into dropping the low bits.
+    return np.asarray(cv2.convertScaleAbs(values, alpha=gain, beta=offset - black * gain), np.uint8)
 
 
 def is_black_on_white(grey: Pixels) -> bool:
@@ -51,7 +58,3 @@ def thinned(image: Samples) -> Samples:
     """A regular sample of a few thousand pixels."""
     rows, columns = (max(size // SAMPLES_A_SIDE, 1) for size in image.shape[:2])
     return image[::rows, ::columns]
-
-
-def _scaled(values: Samples, gain: float, rounding: float) -> Pixels:
-    return np.minimum(values * gain + rounding, WHITE).astype(np.uint8, order="C")

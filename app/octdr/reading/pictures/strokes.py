@@ -1,0 +1,103 @@
+"""Finds curves and text drawn in white or grey, which would pass for exudates.
+
+Each search starts with a quick look at the middle of the image: icons and registration wedges
+are common in the margins, and the macula is not.
+"""
+
+import cv2
+import numpy as np
+
+from octdr.arrays import Mask, Pixels
+from octdr.reading.pictures.painting import THICKER_THAN_A_STROKE
+from octdr.reading.pictures.tone import SATURATED
+
+MIN_IMAGE_SIDE = 64
+MIN_STROKE_PIXELS = 14
+MIN_INK_PIXELS = 90
+"""About three letters. Speckle and reflexes in real scans mimic up to half of this."""
+NEAR_WHITE = 215
+"""Thin white strokes fall to this when they are smoothed or compressed."""
+UNLIT = 115
+"""Tissue fades into saturation: two pixels from its white, it is still brighter than this."""
+STROKE_EDGE, STROKE_CONTRAST = 50, 90
+"""How far a fine stroke stands above the pixels that it touches: at least, and on average."""
+GLANCE_CONTRAST = 115
+GLANCE_PIXELS = 22
+GAP_ACROSS, GAP_DOWN = 4, 2
+"""Less in depth, because a saturated RPE is thin too."""
+DIMMEST_INK = 120
+SPIKE_RATIO = 2.5
+SPIKE_PIXELS = 50
+NEIGHBOURS = np.ones((3, 3), np.uint8)
+
+
+def find_white_strokes(grey: Pixels) -> Mask | None:
+    """Exudates are as bright, but their edges are soft."""
+    if min(grey.shape) < MIN_IMAGE_SIDE or _count_hard_white(_middle(grey)) < GLANCE_PIXELS:
+        return None
+    ink = _fine_strokes(grey) | _bold_strokes(grey)
+    if np.count_nonzero(_middle(ink.view(np.uint8))) < MIN_INK_PIXELS:
+        return None
+    return np.asarray(cv2.dilate(ink.view(np.uint8), NEIGHBOURS) > 0)  # With any smoothed edge.
+
+
+def find_grey_strokes(grey: Pixels) -> Mask | None:
+    """In a lossless image, ink is one exact level, far commoner than the levels beside it."""
+    if min(grey.shape) < MIN_IMAGE_SIDE:
+        return None
+    counts = cv2.calcHist([_middle(grey)[::2]], [0], None, [256], [0, 256]).reshape(-1, 1)
+    beside = cv2.dilate(counts, np.array([1] * 6 + [0] + [1] * 6, np.uint8)[:, None])
+    spikes = np.flatnonzero((counts > SPIKE_RATIO * beside + SPIKE_PIXELS)[DIMMEST_INK:SATURATED])
+    if not spikes.size:
+        return None
+    return _without_specks(_thin(np.isin(grey, spikes + DIMMEST_INK).view(np.uint8)))
+
+
+def _middle(grey: Pixels) -> Pixels:
+    height, width = grey.shape
+    return grey[height // 12 : -height // 12, width // 5 : -width // 5]
+
+
+def _count_hard_white(grey: Pixels) -> int:
+    """White pixels between two much dimmer ones, in every other row."""
+    across, down = GAP_ACROSS, GAP_DOWN
+    rows = grey[down:-down:2]
+    beside = np.maximum(rows[:, : -2 * across], rows[:, 2 * across :])
+    over = np.maximum(grey[: -2 * down : 2], grey[2 * down :: 2])[:, across:-across]
+    centre = rows[:, across:-across]
+    hard = cv2.subtract(centre, np.minimum(beside, over)) > GLANCE_CONTRAST
+    return int(np.count_nonzero(hard & (centre >= NEAR_WHITE)))
+
+
+def _fine_strokes(grey: Pixels) -> Mask:
+    """Up to two pixels wide, and white in places."""
+    relief = cv2.morphologyEx(grey, cv2.MORPH_TOPHAT, NEIGHBOURS)
+    raised = relief > STROKE_EDGE
+    count, labels = cv2.connectedComponents(raised.view(np.uint8))
+    size, total_relief, whites = (
+        np.bincount(labels[raised], weights, count)
+        for weights in (None, relief[raised], grey[raised] >= NEAR_WHITE)
+    )
+    drawn = (size >= MIN_STROKE_PIXELS) & (total_relief > STROKE_CONTRAST * size) & (whites > 0)
+    return np.asarray(drawn[labels])
+
+
+def _bold_strokes(grey: Pixels) -> Mask:
+    """Pure white, with dim surroundings."""
+    white = (grey >= SATURATED).view(np.uint8)
+    rim = cv2.dilate(white, NEIGHBOURS) - white
+    beyond = cv2.erode(grey, NEIGHBOURS)
+    light, count = (
+        cv2.boxFilter(image, cv2.CV_32F, (9, 9), normalize=False) for image in (beyond * rim, rim)
+    )
+    return _without_specks(_thin(white) & (light < UNLIT * count))
+
+
+def _thin(ink: Pixels) -> Mask:
+    wedges = cv2.morphologyEx(ink, cv2.MORPH_OPEN, THICKER_THAN_A_STROKE)
+    return np.asarray(ink > cv2.dilate(wedges, THICKER_THAN_A_STROKE))
+
+
+def _without_specks(ink: Mask) -> Mask:
+    _, labels, stats, _ = cv2.connectedComponentsWithStats(ink.view(np.uint8))
+    return np.asarray(ink & (stats[:, cv2.CC_STAT_AREA] >= MIN_STROKE_PIXELS)[labels])
