@@ -55,5 +55,5 @@ class ColumnKind(IntEnum):
     UPSIDE_DOWN = 4
 
 
-OUTER_RETINA_UM = 80.0
+OUTER_RETINA_UM = 83.0
 """Typical depth from ONL_ELM to BM outside the pit: the ruler where pixel size is unknown."""

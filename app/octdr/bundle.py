@@ -128,7 +128,7 @@ def existing_manifest(folder: Path) -> Manifest | None:
         return read_manifest(folder)
     except BundleError as error:
         raise BundleError(
-            f"{folder / MANIFEST} is not a manifest that this octdr can replace. Choose another folder."
+            f"{folder / MANIFEST} is not one that this octdr can replace. Choose another folder."
         ) from error
 
 

@@ -1,5 +1,7 @@
 """The model card: what a bundle learned from, how well it did, and what it cannot do."""
 
+from typing import Literal
+
 from octdr.result import Record
 
 INTENDED_USE = (
@@ -65,7 +67,7 @@ class SiteData(Record):
 
 class Source(Record):
     name: str
-    used_for: str
+    used_for: list[Literal["segmenter", "classifier", "testing"]]
     credit: str
     terms: str
 
@@ -83,3 +85,8 @@ class ModelCard(Record):
     figures: list[Figures] = []
     outcomes: list[OutcomeCounts] = []
     warnings: list[str] = []
+
+    def segmenter_sources(self) -> list[Source]:
+        """The credits that pass to a bundle which copies this one's segmenter."""
+        kept = [source for source in self.sources if "segmenter" in source.used_for]
+        return [source.model_copy(update={"used_for": ["segmenter"]}) for source in kept]

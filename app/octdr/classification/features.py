@@ -4,7 +4,7 @@ import numpy as np
 
 from octdr.anatomy import Layer
 from octdr.arrays import Floats, Ints
-from octdr.markers import Marker, Markers
+from octdr.markers import RETINA_MARKERS, Marker, Markers
 
 SIZES = {
     Marker.THICKNESS: 9,
@@ -15,6 +15,7 @@ SIZES = {
 LAYER_SIZE = sum(SIZES.values())
 PAPER = slice(0, len(Layer) * LAYER_SIZE)
 RETINA = slice(PAPER.stop, None)
+FEATURE_COUNT = PAPER.stop + RETINA_MARKERS
 THICKNESS_FLOOR_UM = 5.0
 CURVATURE_FLOOR = 0.05
 

@@ -3,7 +3,11 @@
 import typer
 
 from octdr.cli.diagnose import diagnose
+from octdr.cli.evaluate import evaluate
+from octdr.cli.layers import score_layers, train_atlas, train_segmenter
 from octdr.cli.serve import serve
+from octdr.cli.simulate import simulate
+from octdr.cli.train import train
 from octdr.errors import OctdrError
 
 app = typer.Typer(
@@ -13,7 +17,8 @@ app = typer.Typer(
     rich_markup_mode=None,
     pretty_exceptions_enable=False,
 )
-for command in (serve, diagnose):
+COMMANDS = (serve, diagnose, train, evaluate, simulate, score_layers, train_segmenter, train_atlas)
+for command in COMMANDS:
     app.command()(command)
 
 
@@ -22,3 +27,7 @@ def main() -> None:
         app()
     except OctdrError as error:
         raise SystemExit(f"Error: {error}") from error
+    except OSError as error:
+        if error.filename is None:
+            raise
+        raise SystemExit(f"Error: cannot use {error.filename}: {error.strerror}.") from error

@@ -1,11 +1,13 @@
 """Scores a segmenter against drawn boundaries."""
 
 from collections.abc import Iterable
+from itertools import pairwise
 
 import numpy as np
 
 from octdr.anatomy import Boundary, Layer
 from octdr.arrays import Floats
+from octdr.evaluation.tables import Table
 from octdr.labelled import LabelledScan
 from octdr.result import Record
 from octdr.segmentation.boundaries import Segmenter
@@ -28,6 +30,20 @@ class LayerScores(Record):
     layers: dict[str, BandScore]
     """Layers whose shared boundary is not drawn are scored together, as in `GCL+IPL`."""
 
+    def tables(self) -> list[Table]:
+        errors = [
+            [name, "no reference" if error is None else f"{error:.2f}"]
+            for name, error in self.boundary_error_px.items()
+        ]
+        bands = [
+            [name, f"{s.dice:.3f}", f"{s.thickness_error_px:.2f}"]
+            for name, s in self.layers.items()
+        ]
+        return [
+            Table("Boundaries", ["Boundary", "Error, px"], errors),
+            Table("Layers", ["Layer", "Dice", "Thickness error, px"], bands),
+        ]
+
 
 def score_layers(segmenter: Segmenter, scans: Iterable[LabelledScan]) -> LayerScores:
     drawn, traced = [], []
@@ -49,7 +65,7 @@ def score_layers(segmenter: Segmenter, scans: Iterable[LabelledScan]) -> LayerSc
             "+".join(Layer(index).name for index in range(top, bottom)): _score_band(
                 found[[top, bottom]], truth[[top, bottom]]
             )
-            for top, bottom in zip(referenced, referenced[1:], strict=False)
+            for top, bottom in pairwise(referenced)
         },
     )
 

@@ -19,6 +19,8 @@ from octdr.markers.thickness import laplace_thickness
 from octdr.markers.tortuosity import REACH, menger_curvature
 from octdr.segmentation.network import Segmentation
 
+RETINA_MARKERS = 133
+
 
 class Marker(StrEnum):
     THICKNESS = "thickness"

@@ -12,6 +12,8 @@ from octdr.segmentation.runtime import Network
 from octdr.segmentation.views import Estimate
 from octdr.segmentation.window import Window
 
+AIM_ERROR_SHARE = 0.15
+
 
 @dataclass(frozen=True)
 class Overview:
@@ -46,12 +48,13 @@ class Locator:
         retina = kinds[ColumnKind.RETINA] + 1e-6
         means = np.exp(values @ retina / retina.sum())
         surface, floor = window.to_image(prediction.rows)
+        fovea = _softmax(values[Estimate.FOVEA] + _aim_prior(retina)) * retina
         return Overview(
             columns=columns,
             kinds=kinds,
             surface=surface,
             floor=floor,
-            fovea_column=_peak(_softmax(values[Estimate.FOVEA]) * retina, columns),
+            fovea_column=_peak(fovea, columns),
             fovea_offset_um=max(float(means[Estimate.LOG_OFFSET]) - 1, 0) * views.PIT_RADIUS_UM,
             axial_um=float(means[Estimate.LOG_AXIAL]) * views.REFERENCE_AXIAL_UM / window.row_step,
             lateral_um=float(means[Estimate.LOG_LATERAL])
@@ -63,6 +66,13 @@ class Locator:
 def _softmax(logits: Floats) -> Floats:
     mass = np.exp(logits - logits.max(axis=0))
     return np.asarray(mass / mass.sum(axis=0))
+
+
+def _aim_prior(retina: Floats) -> Floats:
+    """Scans are aimed at the fovea: where disease hides it, the retina's middle is likeliest."""
+    index = np.arange(len(retina))
+    middle = np.average(index, weights=retina)
+    return np.asarray(-0.5 * ((index - middle) / (AIM_ERROR_SHARE * retina.sum() + 1)) ** 2)
 
 
 def _peak(mass: Floats, columns: Floats) -> float:

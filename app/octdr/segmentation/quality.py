@@ -24,7 +24,8 @@ class Problem(StrEnum):
 
 ADVICE = {
     Problem.NOT_A_BSCAN: "No retina was found. Send a cross-sectional OCT B-scan of the macula, "
-    "not a photograph, an en-face image or a report. If it is one, its signal is too weak: retake it.",
+    "not a photograph, an en-face image or a report. "
+    "If it is one, its signal is too weak: retake it.",
     Problem.LOW_SIGNAL: "The signal is too weak. Have the patient blink, centre the beam in the "
     "pupil, refocus, dilate if needed, and retake the scan.",
     Problem.UPSIDE_DOWN: "The retina is upside down. Export it with the vitreous at the top, or "

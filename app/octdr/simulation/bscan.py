@@ -11,13 +11,13 @@ from octdr.simulation.scanner import Scanner, random_scanner
 from octdr.simulation.tissue import Canvas, boundary_depths_um
 
 _TRAINING_MIX = {
-    Condition.HEALTHY: 0.24,
-    Condition.EARLY_DR: 0.18,
+    Condition.HEALTHY: 0.2,
+    Condition.EARLY_DR: 0.17,
     Condition.OEDEMA: 0.24,
     Condition.DRUSEN: 0.11,
-    Condition.NEOVASCULAR: 0.11,
+    Condition.NEOVASCULAR: 0.15,
     Condition.DETACHMENT: 0.06,
-    Condition.HOLE: 0.06,
+    Condition.HOLE: 0.07,
 }
 
 

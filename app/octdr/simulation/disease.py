@@ -46,7 +46,7 @@ def _oedema(section: Section, rng: Generator) -> None:
     x = section.x_um
     for spread in (250, 1200, 1500)[: rng.integers(1, 4)]:
         centre, width = rng.normal(0, spread), log_uniform(rng, 350, 1900)
-        height = min(log_uniform(rng, 50, 450), 0.45 * width) * (1 if spread < 500 else 0.5)
+        height = min(log_uniform(rng, 50, 620), 0.5 * width) * (1 if spread < 500 else 0.5)
         shape = bell(x, centre, width, rng.uniform(1.4, 2.6))
         _swell(section, height * shape, rng)
         _disorganise(section, shape, rng)
@@ -54,8 +54,11 @@ def _oedema(section: Section, rng: Generator) -> None:
             cluster = rng.normal(centre, width)
             for _ in range(rng.integers(1, 9)):
                 section.foci.append((rng.normal(cluster, 170), log_uniform(rng, 8, 45)))
+    if rng.random() < 0.15:  # A plaque of exudate.
+        plaque = rng.normal(0, 900)
+        section.foci.extend((rng.normal(plaque, 130), rng.uniform(30, 75)) for _ in range(9))
     if rng.random() < 0.35:
-        radius = rng.uniform(130, 380)
+        radius = log_uniform(rng, 130, 520)
         section.thickness_um[Layer.ONL] += 0.35 * radius * bell(x, 0, 1.6 * radius)
         section.cysts.append((Layer.ONL, rng.normal(0, 60), radius))
     if rng.random() < 0.22:
@@ -80,14 +83,16 @@ def _neovascular(section: Section, rng: Generator) -> None:
     x, centre, radius = section.x_um, rng.normal(0, 500), rng.uniform(400, 1700)
     lumps = np.maximum(1 + rng.uniform(0, 0.35) * ripple(rng, x, 300), 0.1)
     shape = dome(x, centre, radius, rng.uniform(0.7, 1.8))
-    section.elevation_um += min(log_uniform(rng, 40, 450), radius / 2) * shape * lumps
-    section.elevation_brightness = rng.uniform(0.1, 0.7)
+    section.elevation_um += min(log_uniform(rng, 50, 650), 0.7 * radius) * shape * lumps
+    section.elevation_brightness = rng.uniform(0.1, 0.9)
     if rng.random() < 0.75:
         pool = dome(x, rng.normal(centre, radius / 2), radius * rng.uniform(0.5, 1.4), 1.4)
         section.subretinal_um += np.maximum(
             rng.uniform(40, 220) * pool - rng.uniform(0, 0.6) * section.elevation_um, 0
         )
-        section.subretinal_brightness = rng.choice([0.06, rng.uniform(0.5, 0.85)])
+        section.subretinal_brightness = rng.choice([rng.uniform(0, 0.22), rng.uniform(0.5, 0.95)])
+    if rng.random() < 0.2:
+        _atrophy(section, rng)
     if rng.random() < 0.4:
         _swell(section, rng.uniform(30, 180) * bell(x, centre, 0.7 * radius), rng)
     section.foci.extend((rng.normal(centre, radius), 12) for _ in range(rng.integers(0, 6)))
@@ -96,9 +101,9 @@ def _neovascular(section: Section, rng: Generator) -> None:
 
 
 def _detachment(section: Section, rng: Generator) -> None:
-    radius = rng.uniform(450, 2400)
+    radius = rng.uniform(450, 3200)
     shape = dome(section.x_um, rng.normal(0, 350), radius, rng.uniform(1, 1.8))
-    section.subretinal_um += radius * rng.uniform(0.07, 0.24) * shape
+    section.subretinal_um += radius * rng.uniform(0.07, 0.27) * shape
     section.subretinal_brightness = rng.uniform(0, 0.18)
     shaggy = np.maximum(1 + 0.4 * ripple(rng, section.x_um, 60), 0)
     section.thickness_um[Layer.OPR] += rng.uniform(5, 40) * np.sqrt(shape) * shaggy
@@ -168,7 +173,8 @@ def _atrophy(section: Section, rng: Generator) -> None:
     section.thickness_um[Layer.ONL : Layer.RPE] *= 1 - 0.9 * patch
     section.thickness_um[Layer.RPE] *= 1 - 0.55 * patch
     section.elevation_um = section.elevation_um * (1 - patch)
-    section.transmission += 0.25 * patch
+    streaks = 1 + 0.4 * ripple(rng, section.x_um, 50)
+    section.transmission += rng.uniform(0.15, 0.4) * patch * streaks
 
 
 def _wrinkle_surface(section: Section, rng: Generator) -> None:

@@ -8,7 +8,7 @@ from numpy.random import Generator
 
 from octdr.anatomy import Layer
 from octdr.arrays import Floats
-from octdr.simulation.randomness import ripple
+from octdr.simulation.randomness import bell, ripple
 
 RADII_UM = np.array([0, 150, 350, 600, 1000, 1500, 2500, 4000, 6500])
 THICKNESS_UM = np.array(
@@ -18,9 +18,9 @@ THICKNESS_UM = np.array(
         [1, 3, 16, 31, 41, 41, 33, 26, 22],
         [1, 3, 16, 31, 41, 39, 31, 25, 21],
         [3, 6, 16, 26, 30, 28, 25, 23, 21],
-        [110, 108, 96, 80, 69, 63, 56, 48, 42],
-        [8, 8, 8, 8, 8, 8, 8, 8, 8],
-        [20, 19, 17, 15, 14, 13, 13, 12, 11],
+        [107, 105, 93, 77, 66, 60, 53, 45, 39],
+        [11, 11, 11, 11, 11, 11, 11, 11, 11],
+        [20, 19, 17, 15, 13, 13, 12, 11, 10],
         [14, 14, 14, 14, 14, 14, 14, 14, 13],
         [23, 21, 16, 13, 11, 10, 9, 8, 7],
         [14, 14, 14, 14, 14, 14, 13, 12, 11],
@@ -28,8 +28,9 @@ THICKNESS_UM = np.array(
     ]
 )
 NASAL_NFL_EXTRA_UM = np.array([0, 0, 0, 2, 6, 14, 34, 75, 60])
-BRIGHTNESS = np.array([0.87, 0.49, 0.63, 0.38, 0.58, 0.27, 0.48, 0.32, 0.92, 0.58, 0.87, 0.97])
-"""On a scanner's logarithmic display, with the vitreous at 0."""
+BRIGHTNESS = np.array([0.84, 0.5, 0.59, 0.37, 0.55, 0.25, 0.42, 0.29, 0.94, 0.58, 0.89, 0.97])
+"""On a scanner's logarithmic display, with the vitreous at 0. These, and ELM's width, follow
+the mean depth profiles of real scans."""
 DISC_DISTANCE_UM = 4500
 
 
@@ -64,7 +65,7 @@ def random_eye(rng: Generator, nasal_angle: float | None = None) -> Eye:
     size = rng.normal(1, 0.04) * rng.normal(1, 0.09, (len(Layer), 1))
     profiles = THICKNESS_UM * size * rng.normal(1, 0.04, THICKNESS_UM.shape)
     profiles[Layer.GCL : Layer.ONL, :2] += rng.exponential(2)  # Shallow pits are normal too.
-    brightness = BRIGHTNESS + rng.normal(0, 0.04, len(Layer))
+    brightness = BRIGHTNESS + rng.normal(0, 0.03, len(Layer))
     brightness[: Layer.ELM] *= rng.uniform(0.75, 1.15)
     brightness[Layer.OPR] += rng.uniform(-0.05, 0.2)
     brightness[Layer.IZ] -= rng.exponential(0.05)
@@ -116,10 +117,12 @@ def cut(eye: Eye, x_um: Floats, y_um: float, rng: Generator) -> Section:
     henle *= rng.uniform(0, 1)  # The beam's angle lights Henle's fibres, which widens OPL.
     thickness[Layer.OPL] += henle
     thickness[Layer.ONL] -= np.minimum(henle, thickness[Layer.ONL] / 2)
-    shimmer = 0.03 * np.array([ripple(rng, x_um, 500) for _ in Layer])
+    shimmer = 0.025 * np.array([ripple(rng, x_um, 500) for _ in Layer])
     brightness = eye.brightness[:, None] + shimmer
     brightness[Layer.NFL] -= rng.uniform(0, 0.25) * np.exp(-thickness[Layer.NFL] / 18)
     floor = eye.tilt * x_um - eye.curvature * x_um**2 + rng.uniform(0, 7) * ripple(rng, x_um, 900)
+    if rng.random() < 0.12:  # A dome, a staphyloma or a slip of the eye.
+        floor += rng.normal(0, 90) * bell(x_um, rng.normal(0, 1800), rng.uniform(400, 1500))
     section = Section(x_um, thickness, brightness, floor, *np.zeros((5, len(x_um))))
     _add_disc(section, eye, y_um, rng)
     return section

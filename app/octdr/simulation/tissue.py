@@ -61,12 +61,15 @@ class Canvas:
         mound = self._between(mound_top, rows[Boundary.BM])
         self.lesions[fluid & (section.subretinal_um > VISIBLE_LESION_UM)] = 1 + under_retina
         self.lesions[mound & (section.elevation_um > VISIBLE_LESION_UM)] = 1 + Lesion.DEPOSIT
+        if fluid.any():
+            image[fluid] *= 1 + 0.2 * self._texture(25, 70)[fluid]
         if mound.any():
             fading = np.exp(
-                -np.abs(self._y - mound_top) * self._axial_um / self._rng.uniform(120, 700)
+                -np.abs(self._y - mound_top) * self._axial_um / log_uniform(self._rng, 70, 600)
             )
             image[mound] *= (fading * (1 + 0.15 * self._texture(18, 90)))[mound]
             visible = self._rng.uniform(0, 0.35) * np.tanh(section.elevation_um / 25)
+            visible *= np.exp(-section.elevation_um / 250)
             image += visible * self._line(rows[Boundary.BM] - 1, 5)
         # The pale gap that tells IZ from RPE on a sharp scan.
         image -= self._rng.uniform(0, 0.22) * self._line(rows[Boundary.IZ_RPE], 4) * image
@@ -82,11 +85,13 @@ class Canvas:
         lumens = np.clip(2 * large + 0.3, 0, 1) * np.clip(3 * share - 0.4, 0, 1)
         lumens *= np.clip(6 * (1 - share), 0, 1)
         stroma = 1 + rng.uniform(0.04, 0.16) * self._texture(14, 35) * (share < 1)
-        light = rng.uniform(0.42, 0.8) + section.transmission - 0.001 * section.elevation_um
+        overhead_um = section.elevation_um + section.subretinal_brightness * section.subretinal_um
+        light = rng.uniform(0.42, 0.8) + section.transmission
+        light *= np.exp(-overhead_um / log_uniform(rng, 150, 900))
         fading = np.exp(
             -((np.maximum(depth, 0) / log_uniform(rng, 130, 500)) ** rng.uniform(0.9, 1.7))
         )
-        choroid = np.maximum(light, 0.1).astype(np.float32) * fading * stroma
+        choroid = light.astype(np.float32) * fading * stroma
         choroid *= 1 - rng.uniform(0.1, 0.55) * lumens
         choroid *= 1 - rng.uniform(0, 0.3) * self._line(self._rows[Boundary.BM] + 2, 9)
         self.reflectivity += choroid * np.clip(depth / self._axial_um + 0.5, 0, 1)

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, fields
 
+import joblib
 import numpy as np
 
 from octdr.arrays import Floats, Mask
@@ -40,6 +41,9 @@ class Cohort:
     @property
     def strata(self) -> Labels:
         return joined(self.diagnoses, self.sites, self.grades)
+
+    def fingerprint(self) -> str:
+        return str(joblib.hash(self))
 
     def patient_count(self, kept: Mask) -> int:
         return len(set(self.patients[kept]))

@@ -77,7 +77,7 @@ def _under_header(
         cells = [cell.strip() for cell in row]
         if any(cells[len(header) :]):
             raise DatasetError(
-                f"{path}, line {line}: more cells than columns. Quote any cell that holds the separator."
+                f"{path}, line {line}: more cells than columns. Quote cells with a separator."
             )
         if any(cells):
             yield (

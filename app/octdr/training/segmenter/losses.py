@@ -73,7 +73,7 @@ def _lesion_loss(outputs: Outputs, batch: Sequence[Example]) -> Tensor:
         return torch.zeros(())
     classes = torch.arange(1, len(Lesion) + 1)[:, None, None]
     present = (_stack(list(maps.values()))[:, None] == classes).float()
-    rarity = torch.tensor([1.5, 4.0, 1.0, 1.5])[:, None, None]
+    rarity = torch.tensor([1.5, 8.0, 1.0, 1.5])[:, None, None]
     logits = outputs.lesion_logits[list(maps)]
     return functional.binary_cross_entropy_with_logits(logits, present, pos_weight=rarity)
 

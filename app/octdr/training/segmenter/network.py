@@ -1,6 +1,7 @@
 """The U-Net that both segmentation networks use, and its export to ONNX."""
 
 import warnings
+from itertools import pairwise
 from pathlib import Path
 from typing import NamedTuple
 
@@ -38,7 +39,7 @@ class BoundaryNet(nn.Module):
         super().__init__()
         self.boundaries, self.row_stride = boundaries, row_stride
         self.stem = _convolve(1, WIDTHS[0], (4, 4 + row_stride % 2), (2, row_stride))
-        pairs = list(zip(WIDTHS, WIDTHS[1:], strict=False))
+        pairs = list(pairwise(WIDTHS))
         self.down = nn.ModuleList(
             nn.Sequential(_convolve(fine, coarse, stride=(2, 2)), _convolve(coarse, coarse))
             for fine, coarse in pairs

@@ -18,7 +18,7 @@ MAX_WIDTH = 768
 AGREEMENT_UM = 7.0
 FOVEA_AGREEMENT_UM = 150.0
 MIN_CONFIDENCE = 0.65
-MIN_LABELLED_SHARE = 0.3
+MIN_LABELLED_SHARE = 0.2
 SAME_SCAN_CORRELATION = 0.985
 
 
@@ -32,12 +32,20 @@ def model_label(pixels: Pixels, teacher: NetworkSegmenter) -> LabelledScan | Non
     sure &= np.abs(one.rows - other.rows) * plain.overview.axial_um < AGREEMENT_UM
     if sure[[Boundary.ILM, Boundary.BM]].mean(axis=1).min() < MIN_LABELLED_SHARE:
         return None
-    kinds = np.where(sure.mean(axis=0) > 0.5, ColumnKind.RETINA, UNKNOWN)
-    disc = np.minimum(_disc(plain, columns), _disc(mirror, columns[::-1]))
-    kinds[(disc > 0.6) & (kinds == UNKNOWN)] = ColumnKind.DISC
+    seen = np.minimum(_kinds(plain, columns), _kinds(mirror, columns[::-1]))
+    # These are upright B-scans: what looks upside down to the teacher is retina with disease.
+    retina = seen[ColumnKind.RETINA] + seen[ColumnKind.UPSIDE_DOWN] > 0.6
+    traced = np.flatnonzero(sure.mean(axis=0) > 0.5)
+    between = (columns >= traced.min(initial=len(columns))) & (columns <= traced.max(initial=0))
+    inside = np.interp(columns, plain.overview.columns, plain.overview.surface) > 15
+    kinds = np.where(retina | (between & inside), ColumnKind.RETINA, UNKNOWN)
+    kinds[seen[ColumnKind.DISC] > 0.15] = UNKNOWN
+    kinds[seen[ColumnKind.DISC] > 0.5] = ColumnKind.DISC
     scan = LabelledScan(
         pixels=pixels,
-        boundaries=np.where(sure & (kinds != ColumnKind.DISC), (one.rows + other.rows) / 2, np.nan),
+        boundaries=np.where(
+            sure & (kinds == ColumnKind.RETINA), (one.rows + other.rows) / 2, np.nan
+        ),
         column_kinds=kinds,
         axial_um=float(np.sqrt(ruler.axial_um(plain.boundaries) * mirror.overview.axial_um)),
         lateral_um=(plain.overview.lateral_um + mirror.overview.lateral_um) / 2,
@@ -58,9 +66,9 @@ def without_copies(images: Iterable[Pixels], held_out: Iterable[Pixels]) -> Iter
     )
 
 
-def _disc(segmentation: Segmentation, columns: Floats) -> Floats:
+def _kinds(segmentation: Segmentation, columns: Floats) -> Floats:
     overview = segmentation.overview
-    return np.asarray(np.interp(columns, overview.columns, overview.kinds[ColumnKind.DISC]))
+    return np.array([np.interp(columns, overview.columns, kind) for kind in overview.kinds])
 
 
 def _fingerprint(image: Pixels) -> Floats:

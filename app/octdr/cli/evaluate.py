@@ -1,0 +1,41 @@
+"""`octdr evaluate`"""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Option
+
+from octdr.cli import datasets
+from octdr.cli.serve import Models, Workers
+
+
+def evaluate(
+    manifest: datasets.ManifestPath,
+    folds: Annotated[
+        str, Option(metavar="2|4|10|loso|site|disease", help="How scans are held out.")
+    ] = "4",
+    out: Annotated[Path, Option(metavar="DIR", help="Where the reports go.")] = Path("evaluation"),
+    stress: Annotated[
+        bool, Option("--stress", help="Also test mirrored, resized, re-toned and JPEG copies.")
+    ] = False,
+    seed: Annotated[int, Option(min=0, help="Deals the patients into other folds.")] = 0,
+    test_only: datasets.TestOnlySites = None,
+    pools: datasets.Pools = None,
+    models: Models = None,
+    workers: Workers = None,
+    cache: datasets.Cache = datasets.DEFAULT_CACHE,
+) -> None:
+    """Cross-validate training on labelled scans, and write report.json and report.html."""
+    from octdr.evaluation import report as reports
+    from octdr.evaluation.page import report_page
+    from octdr.evaluation.schemes import describe_scheme
+
+    describe_scheme(folds)
+    runner = datasets.runner_for(cache, workers)
+    cohort = datasets.load_cohort(manifest, models, runner, test_only, stress)
+    report = reports.evaluate(cohort, folds, runner, pools or [], seed)
+    datasets.print_report(report)
+    out.mkdir(parents=True, exist_ok=True)
+    (out / "report.json").write_text(report.model_dump_json(indent=1), encoding="utf-8")
+    (out / "report.html").write_text(report_page(report), encoding="utf-8")
+    print(f"Wrote {out / 'report.json'} and {out / 'report.html'}.")

@@ -1,0 +1,106 @@
+"""The commands over scans with drawn boundaries."""
+
+import logging
+from pathlib import Path
+from typing import Annotated
+
+from typer import BadParameter, Option
+
+from octdr.cli import datasets
+from octdr.cli.serve import Models
+from octdr.errors import DatasetError
+
+STALE_CLASSIFIER = "Its classifier was fitted to another segmenter's markers: run octdr train."
+
+
+def score_layers(
+    folder: datasets.LayersFolder,
+    match: datasets.Match = "*",
+    segmenter: Annotated[str, Option(metavar="network|atlas")] = "network",
+    json: Annotated[bool, Option("--json", help="Print JSON, not tables.")] = False,
+    models: Models = None,
+) -> None:
+    """Score a segmenter against drawn boundaries."""
+    from octdr.bundle import Bundle
+    from octdr.evaluation import layers
+    from octdr.options import SegmenterName
+    from octdr.training.drawn import read_drawn_scans
+
+    if segmenter not in list(SegmenterName):
+        raise BadParameter(f"--segmenter is one of {', '.join(SegmenterName)}.")
+    bundle = Bundle.load(models)
+    chosen = (
+        bundle.atlas_segmenter if segmenter == SegmenterName.ATLAS else bundle.network_segmenter
+    )
+    scores = layers.score_layers(chosen, read_drawn_scans(folder, match).values())
+    if json:
+        print(scores.model_dump_json())
+        return
+    print(
+        f"Mean boundary error: {scores.mean_error_px:.3f} px over {scores.scans} scans, "
+        f"with {scores.traced_share:.1%} of the drawn points traced."
+    )
+    for table in scores.tables():
+        datasets.print_table(table)
+
+
+def train_atlas(
+    folder: datasets.LayersFolder,
+    out: datasets.BundleOut,
+    match: datasets.Match = "*",
+    models: Models = None,
+) -> None:
+    """Copy a bundle, with an atlas built from about a dozen drawn scans."""
+    from octdr.bundle import Bundle, Part
+    from octdr.training.atlas import build_database
+    from octdr.training.drawn import read_drawn_scans
+
+    base, scans = Bundle.load(models), read_drawn_scans(folder, match)
+    try:
+        atlas = build_database(list(scans.values())).to_bytes()
+    except DatasetError as error:
+        raise DatasetError(f"{error} Scans are counted in the order of their names.") from error
+    Bundle.of(base.parts | {Part.ATLAS: atlas}, base.manifest.version, base.manifest.card).save(out)
+    print(f"Wrote {out}.")
+
+
+def train_segmenter(
+    out: datasets.BundleOut,
+    drawn: Annotated[
+        Path | None, Option(metavar="DIR", help="Scans with drawn boundaries.")
+    ] = None,
+    match: Annotated[
+        str, Option(metavar="GLOB", help="The drawn scans to train on; the rest are held out.")
+    ] = "*",
+    axial_um: Annotated[
+        float, Option(min=0.5, help="The drawn scans' pixel size in depth.")
+    ] = 3.87,
+    lateral_um: Annotated[float, Option(min=0.5, help="Their pixel size across.")] = 11.4,
+    unlabelled: Annotated[
+        Path | None, Option(metavar="MANIFEST", help="Scans to self-train on. Labels are ignored.")
+    ] = None,
+    effort: Annotated[float, Option(min=0, help="Scales the number of steps.")] = 1,
+    models: Models = None,
+) -> None:
+    """Copy a bundle, with newly trained segmentation networks. Resumes if interrupted.
+
+    Needs the segmenter extra, and about an hour and a half on two cores.
+    """
+    from importlib.util import find_spec
+
+    if not (find_spec("torch") and find_spec("onnx")):
+        raise BadParameter("Training the networks needs torch and onnx: pip install '.[segmenter]'")
+    from octdr.bundle import Bundle, Part, existing_manifest
+    from octdr.training.segmenter.rounds import train_networks
+    from octdr.training.segmenter.scans import real_scans
+
+    logging.basicConfig(level=logging.INFO, format="%(asctime)s %(message)s")
+    existing_manifest(out)
+    base, scans = Bundle.load(models), real_scans(drawn, match, (axial_um, lateral_um), unlabelled)
+    locator, tracer = train_networks(scans, out / "checkpoints", effort)
+    card = base.manifest.card.model_copy(
+        update={"figures": [], "outcomes": [], "method": "", "warnings": [STALE_CLASSIFIER]}
+    )
+    parts = base.parts | {Part.LOCATOR: locator, Part.TRACER: tracer}
+    Bundle.of(parts, base.manifest.version, card).save(out)
+    print(f"Wrote {out}. {STALE_CLASSIFIER}")

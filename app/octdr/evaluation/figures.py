@@ -1,0 +1,76 @@
+"""Scores one group of predictions."""
+
+from collections import Counter
+
+import numpy as np
+
+from octdr.arrays import Floats
+from octdr.card import Figures, OutcomeCounts
+from octdr.evaluation import measures
+from octdr.evaluation.measures import estimate
+from octdr.evaluation.predictions import Predictions
+from octdr.result import Outcome
+from octdr.training.classifier import MIN_PATIENTS
+from octdr.training.cohort import Cohort
+from octdr.training.manifest import Diagnosis
+
+LEAKY_AUC = 0.6
+"""A control whose whole interval is above this has found the label in the background."""
+
+
+def score_group(name: str, cohort: Cohort, predictions: Predictions) -> Figures:
+    """`cohort` holds DR and healthy scans only."""
+    dr, scores = cohort.diagnoses == Diagnosis.DR, predictions.dr_probabilities
+    outcomes, counts = predictions.outcomes[:, 0], measures.resample_patients(cohort.patients)
+    graded = outcomes != Outcome.UNGRADABLE
+    correct = graded & ((outcomes != Outcome.NO_DR) == dr)
+    return Figures(
+        group=name,
+        dr_scans=dr.sum(),
+        dr_patients=cohort.patient_count(dr),
+        no_dr_scans=(~dr).sum(),
+        no_dr_patients=cohort.patient_count(~dr),
+        ungradable=(~graded).sum(),
+        auc=estimate(measures.auc(counts, scores, dr)),
+        auc_within_sites=estimate(_auc_within_sites(counts, scores, cohort)),
+        sensitivity=estimate(measures.mean(counts, correct, among=dr)),
+        specificity=estimate(measures.mean(counts, correct, among=~dr)),
+        f1=estimate(measures.f1(counts, correct, dr)),
+        accuracy=estimate(measures.mean(counts, correct)),
+        brier=estimate(measures.mean(counts, (scores - dr) ** 2, among=graded)),
+        calibration_error=estimate(measures.calibration_error(counts * graded, scores, dr)),
+        background_auc=estimate(measures.auc(counts, predictions.controls, dr)),
+    )
+
+
+def count_outcomes(name: str, cohort: Cohort, predictions: Predictions) -> OutcomeCounts:
+    found = Counter(predictions.outcomes[:, 0].tolist())
+    outcomes = {outcome.value: found[outcome] for outcome in Outcome}
+    return OutcomeCounts(group=name, patients=len(set(cohort.patients)), outcomes=outcomes)
+
+
+def leak_warning(figures: Figures) -> str | None:
+    control = figures.background_auc
+    if (
+        control is None
+        or control.low <= LEAKY_AUC
+        or min(figures.dr_patients, figures.no_dr_patients) < MIN_PATIENTS
+    ):
+        return None
+    return (
+        f"{figures.group}: the labels can be read off the scanner. The background alone gives "
+        f"AUC {control.value:.2f}, so a good score here need not come from the retina."
+    )
+
+
+def _auc_within_sites(counts: Floats, scores: Floats, cohort: Cohort) -> Floats:
+    dr, sites = (
+        cohort.diagnoses == Diagnosis.DR,
+        [cohort.sites == site for site in np.unique(cohort.sites)],
+    )
+    aucs = [
+        measures.auc(counts * site, scores, dr)
+        for site in sites
+        if min(cohort.patient_count(site & dr), cohort.patient_count(site & ~dr)) >= MIN_PATIENTS
+    ]
+    return np.mean(aucs, axis=0) if aucs else np.full(len(counts), np.nan)

@@ -1,0 +1,64 @@
+"""Measures of a two-class result, each with a bootstrap interval over patients.
+
+Each function takes `counts`, (samples, scans): how often each scan is in each sample.
+"""
+
+import numpy as np
+
+from octdr.arrays import Floats, Ints, Mask
+from octdr.card import Estimate
+from octdr.training.folds import Labels
+
+RESAMPLES = 1000
+CALIBRATION_BINS = 10
+
+
+def resample_patients(patients: Labels) -> Floats:
+    """The first sample is the data as it is. A patient's scans are drawn together."""
+    names, patient = np.unique(patients, return_inverse=True)
+    draws = np.random.default_rng(0).multinomial(
+        len(names), np.full(len(names), 1 / len(names)), RESAMPLES
+    )
+    return np.vstack([np.ones(len(names)), draws])[:, patient]
+
+
+def estimate(samples: Floats) -> Estimate | None:
+    if np.isnan(samples[0]):
+        return None
+    low, high = np.nanpercentile(samples, [2.5, 97.5]).round(4)
+    return Estimate(value=samples[0].round(4), low=low, high=high)
+
+
+def mean(counts: Floats, values: Floats | Mask, among: Mask | None = None) -> Floats:
+    counts = counts if among is None else counts * among
+    return _ratio(counts @ values, counts.sum(axis=1))
+
+
+def auc(counts: Floats, scores: Floats, positive: Mask) -> Floats:
+    """The chance that a positive scan outscores a negative one, a tie counting half."""
+    order = np.argsort(scores)
+    ties = np.flatnonzero(np.diff(scores[order], prepend=-np.inf))
+    hits, others = (
+        np.add.reduceat((counts * kind)[:, order], ties, axis=1) for kind in (positive, ~positive)
+    )
+    wins = (hits * (np.cumsum(others, axis=1) - others / 2)).sum(axis=1)
+    return _ratio(wins, hits.sum(axis=1) * others.sum(axis=1))
+
+
+def f1(counts: Floats, correct: Mask, positive: Mask) -> Floats:
+    found = 2 * (counts @ (correct & positive))
+    return _ratio(found, found + counts @ ~correct)
+
+
+def calibration_error(counts: Floats, probabilities: Floats, positive: Mask) -> Floats:
+    in_bin = probability_bins(probabilities)[:, None] == np.arange(CALIBRATION_BINS)
+    gaps = np.abs((counts * (probabilities - positive)) @ in_bin)
+    return _ratio(gaps.sum(axis=1), counts.sum(axis=1))
+
+
+def probability_bins(probabilities: Floats) -> Ints:
+    return np.minimum((probabilities * CALIBRATION_BINS).astype(int), CALIBRATION_BINS - 1)
+
+
+def _ratio(top: Floats, bottom: Floats) -> Floats:
+    return np.asarray(top / np.where(bottom > 0, bottom, np.nan))

@@ -1,0 +1,127 @@
+"""Cross-validates the classifier on a cohort, and gathers everything measured."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from sklearn.metrics import roc_curve
+
+from octdr.arrays import Floats, Mask
+from octdr.card import Estimate, Figures, OutcomeCounts
+from octdr.evaluation import measures
+from octdr.evaluation.figures import count_outcomes, leak_warning, score_group
+from octdr.evaluation.groups import dr_groups, outcome_groups, site_groups
+from octdr.evaluation.predictions import Predictions, cross_predict
+from octdr.evaluation.schemes import describe_scheme, held_out_sets
+from octdr.result import Outcome, Record
+from octdr.training.cohort import Cohort
+from octdr.training.manifest import Diagnosis
+from octdr.training.running import Runner
+from octdr.training.views import STRESS_VIEWS, VIEWS
+
+Points = list[tuple[float, float]]
+
+
+class Curves(Record):
+    group: str
+    roc: Points
+    """(1 - specificity, sensitivity)"""
+    background_roc: Points
+    reliability: Points
+    """(mean probability, share with DR) of each bin that has scans."""
+
+
+class ScanPrediction(Record):
+    path: str
+    diagnosis: str
+    outcome: Outcome
+    dr_probability: float | None
+    problem: str
+
+
+class Report(Record):
+    method: str
+    warnings: list[str]
+    figures: list[Figures]
+    outcomes: list[OutcomeCounts]
+    grade_recall: dict[str, Estimate | None]
+    """For each true grade: of its scans that were called `dr`, the share given that grade."""
+    outcomes_changed: dict[str, float]
+    """With `--stress`: the share of all scans whose outcome each alteration changes."""
+    curves: list[Curves]
+    scans: list[ScanPrediction]
+
+
+def evaluate(
+    cohort: Cohort, scheme: str, runner: Runner, pools: Sequence[str] = (), seed: int = 0
+) -> Report:
+    site_groups(cohort, pools)  # A mistyped pool should fail before the long part.
+    cohort, predictions = cross_predict(cohort, held_out_sets(cohort, scheme, seed), runner)
+
+    def parts(groups: dict[str, Mask]) -> list[tuple[str, Cohort, Predictions]]:
+        return [(name, cohort.rows(rows), predictions.rows(rows)) for name, rows in groups.items()]
+
+    scored = parts(dr_groups(cohort, pools if scheme != "disease" else ()))
+    figures, places = [score_group(*part) for part in scored], site_groups(cohort)
+    return Report(
+        method=_method(scheme, cohort),
+        warnings=[text for f in figures if f.group in places and (text := leak_warning(f))],
+        figures=figures,
+        outcomes=[count_outcomes(*part) for part in parts(outcome_groups(cohort))],
+        grade_recall=_grade_recall(cohort, predictions),
+        outcomes_changed=_outcomes_changed(predictions),
+        curves=[_curves(*part) for part, f in zip(scored, figures, strict=True) if f.auc],
+        scans=_scans(cohort, predictions),
+    )
+
+
+def _method(scheme: str, cohort: Cohort) -> str:
+    method = f"{describe_scheme(scheme).capitalize()}, all fitted inside the folds."
+    if test_only := sorted(set(cohort.sites[~cohort.fittable].tolist())):
+        method += f" No dr or no_dr label of {', '.join(test_only)} was fitted to."
+    return method
+
+
+def _grade_recall(cohort: Cohort, predictions: Predictions) -> dict[str, Estimate | None]:
+    counts, graded = measures.resample_patients(cohort.patients), predictions.grades != ""
+    return {
+        grade: measures.estimate(
+            measures.mean(counts, predictions.grades == grade, graded & (cohort.grades == grade))
+        )
+        for grade in sorted(set(cohort.grades.tolist()) - {""})
+    }
+
+
+def _outcomes_changed(predictions: Predictions) -> dict[str, float]:
+    changed = (predictions.outcomes != predictions.outcomes[:, :1]).mean(axis=0).round(4)
+    return {
+        view: share for view, share in zip(VIEWS, changed, strict=False) if view in STRESS_VIEWS
+    }
+
+
+def _curves(name: str, cohort: Cohort, predictions: Predictions) -> Curves:
+    dr, scores = cohort.diagnoses == Diagnosis.DR, predictions.dr_probabilities
+    bins = np.where(cohort.gradable, measures.probability_bins(scores), -1)
+    filled = [bins == index for index in np.unique(bins[bins >= 0])]
+    return Curves(
+        group=name,
+        roc=_roc(dr, scores),
+        background_roc=_roc(dr, predictions.controls),
+        reliability=[(scores[rows].mean().round(3), dr[rows].mean().round(3)) for rows in filled],
+    )
+
+
+def _roc(dr: Mask, scores: Floats) -> Points:
+    return [(x, y) for x, y in np.column_stack(roc_curve(dr, scores)[:2]).round(3).tolist()]
+
+
+def _scans(cohort: Cohort, predictions: Predictions) -> list[ScanPrediction]:
+    return [
+        ScanPrediction(
+            path=cohort.paths[row],
+            diagnosis=cohort.diagnoses[row],
+            outcome=Outcome(predictions.outcomes[row, 0]),
+            dr_probability=None if problem else predictions.dr_probabilities[row].round(4),
+            problem=problem,
+        )
+        for row, problem in enumerate(cohort.problems.tolist())
+    ]

@@ -1,0 +1,87 @@
+"""A report's figures as tables of text, for the terminal and the HTML page alike."""
+
+from typing import NamedTuple
+
+from octdr.card import Estimate, Figures
+from octdr.evaluation.report import Report
+from octdr.result import Outcome
+
+MEASURES = {
+    "auc": "AUC",
+    "auc_within_sites": "AUC within sites",
+    "sensitivity": "Sensitivity",
+    "specificity": "Specificity",
+    "background_auc": "Background AUC",
+    "f1": "F1",
+    "accuracy": "Accuracy",
+    "brier": "Brier score",
+    "calibration_error": "Calibration error",
+}
+HEADLINE_MEASURES = 5
+
+
+class Table(NamedTuple):
+    title: str
+    header: list[str]
+    rows: list[list[str]]
+
+
+def report_tables(report: Report, full: bool) -> list[Table]:
+    """The short form, for a terminal, has fewer measures and no intervals."""
+    measures = list(MEASURES)[: None if full else HEADLINE_MEASURES]
+    tables = [
+        Table(
+            "DR against no DR",
+            [
+                "Group",
+                "DR scans (patients)",
+                "No DR",
+                "Ungradable",
+                *(MEASURES[name] for name in measures),
+            ],
+            [
+                [*_sizes(f), *(shown(getattr(f, name), full) for name in measures)]
+                for f in report.figures
+            ],
+        ),
+        Table(
+            "Outcomes by true diagnosis",
+            ["Group", "Patients", *Outcome],
+            [
+                [c.group, str(c.patients), *_shares(list(c.outcomes.values()))]
+                for c in report.outcomes
+            ],
+        ),
+        Table(
+            "Grades of scans called dr",
+            ["True grade", "Given that grade"],
+            [[grade, shown(recall, full)] for grade, recall in report.grade_recall.items()],
+        ),
+        Table(
+            "Outcomes changed by altering the image",
+            ["Alteration", "Changed"],
+            [[view, f"{share:.1%}"] for view, share in report.outcomes_changed.items()],
+        ),
+    ]
+    return [table for table in tables if table.rows]
+
+
+def shown(estimate: Estimate | None, interval: bool) -> str:
+    if estimate is None:
+        return "-"
+    return f"{estimate.value:.3f}" + (
+        f" ({estimate.low:.3f} to {estimate.high:.3f})" if interval else ""
+    )
+
+
+def _sizes(figures: Figures) -> list[str]:
+    return [
+        figures.group,
+        f"{figures.dr_scans} ({figures.dr_patients})",
+        f"{figures.no_dr_scans} ({figures.no_dr_patients})",
+        str(figures.ungradable),
+    ]
+
+
+def _shares(counts: list[int]) -> list[str]:
+    return [f"{count} ({count / sum(counts):.1%})" for count in counts]

@@ -1,0 +1,46 @@
+"""Writes the part of a model card that says what a classifier learned from."""
+
+from collections import Counter
+from pathlib import Path
+
+from pydantic import TypeAdapter, ValidationError
+
+from octdr.card import ModelCard, SiteData, Source
+from octdr.classification import Classifier
+from octdr.errors import DatasetError
+from octdr.training.classifier import MIN_PATIENTS
+from octdr.training.cohort import Cohort
+
+
+def describe(classifier: Classifier, cohort: Cohort, sources: list[Source]) -> ModelCard:
+    fitted = cohort.rows(cohort.fittable & cohort.gradable)
+    grades = classifier.grader.labels if classifier.grader else []
+    sites = [
+        SiteData(
+            site=site,
+            patients=fitted.patient_count(fitted.sites == site),
+            scans=Counter(sorted(fitted.diagnoses[fitted.sites == site].tolist())),
+        )
+        for site in sorted(set(fitted.sites.tolist()))
+    ]
+    lacks = []
+    if classifier.differential is None:
+        lacks.append(
+            f"other_abnormality: fewer than {MIN_PATIENTS} patients had another disease, so "
+            "this bundle calls other diseases dr or no_dr."
+        )
+    if not grades:
+        lacks.append(
+            f"grade: it needs two grades of at least {MIN_PATIENTS} patients each, so it is null."
+        )
+    elif rare := sorted(set(fitted.grades.tolist()) - {"", *grades}):
+        lacks.append(f"grades {', '.join(rare)}: fewer than {MIN_PATIENTS} patients had each.")
+    return ModelCard(lacks=lacks, grades=grades, training_data=sites, sources=sources)
+
+
+def read_sources(path: Path) -> list[Source]:
+    try:
+        return TypeAdapter(list[Source]).validate_json(path.read_text(encoding="utf-8-sig"))
+    except (OSError, UnicodeDecodeError, ValidationError) as error:
+        fields = ", ".join(Source.model_fields)
+        raise DatasetError(f"{path} must be a JSON list of objects with {fields}.") from error

@@ -1,0 +1,79 @@
+"""A clinic's path: simulate, train, evaluate, score and use the bundle."""
+
+import json
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+from octdr.bundle import Bundle, Part
+
+
+@pytest.fixture(scope="module")
+def folder(tmp_path_factory):
+    return tmp_path_factory.mktemp("clinic")
+
+
+@pytest.fixture(scope="module")
+def run(folder):
+    def run(*arguments, status=0):
+        command = [Path(sys.executable).with_name("octdr"), *arguments]
+        environment = {"OCTDR_CACHE": str(folder / "cache")}
+        done = subprocess.run(command, cwd=folder, env=environment, capture_output=True, text=True)
+        assert done.returncode == status, done.stderr
+        assert "Traceback" not in done.stderr
+        return done
+
+    return run
+
+
+@pytest.fixture(scope="module")
+def trained(run, folder):
+    run("simulate", "scans", "--count", "8")
+    (folder / "scans" / "broken.png").write_text("not a scan")
+    shutil.copy(folder / "scans" / "healthy_0.png", folder / "scans" / "copy.png")
+    with (folder / "scans" / "manifest.csv").open("a") as manifest:
+        manifest.write("broken.png,x,simulated,dr\nmissing.png,y,simulated,dr\n")
+        manifest.write("copy.png,z,simulated,no_dr\n")
+    return run("train", "scans/manifest.csv", "--out", "ours", "--version", "ours-1")
+
+
+def test_training_lists_unreadable_scans_and_writes_a_bundle_that_serves(run, folder, trained):
+    assert "broken.png: unreadable" in trained.stderr
+    assert "missing.png: unreadable: No such file" in trained.stderr
+    overall = Bundle.load(folder / "ours").manifest.card.figures[0]
+    assert (overall.no_dr_scans, overall.no_dr_patients) == (9, 8)
+    result = json.loads(run("diagnose", "scans/oedema_1.png", "--models", "ours", "--json").stdout)
+    assert (result["outcome"], result["model"]["version"]) == ("dr", "ours-1")
+
+
+def test_evaluation_writes_both_reports(run, folder, trained):
+    run("evaluate", "scans/manifest.csv")
+    report = json.loads((folder / "evaluation" / "report.json").read_text())
+    assert report["figures"][0]["ungradable"] == 2
+    assert report["figures"][0]["auc"]["value"] > 0.8
+    assert "<svg" in (folder / "evaluation" / "report.html").read_text()
+
+
+def test_a_failed_run_leaves_the_bundle_as_it_was(run, folder, trained):
+    before = Bundle.load(folder / "ours")
+    (folder / "one.csv").write_text("path,patient,diagnosis\nscans/healthy_1.png,p,no_dr\n")
+    assert "at least 5 patients" in run("train", "one.csv", "--out", "ours", status=1).stderr
+    assert Bundle.load(folder / "ours") == before
+
+
+def test_simulated_boundaries_can_be_scored_and_made_into_an_atlas(run, folder, bundle, trained):
+    scores = json.loads(run("score-layers", "scans", "--match", "healthy_*", "--json").stdout)
+    assert (scores["scans"], len(scores["layers"])) == (8, 12)
+    assert scores["mean_error_px"] < 0.7
+    run("train-atlas", "scans", "--match", "healthy_*", "--out", "atlas")
+    changed = [
+        p for p, data in Bundle.load(folder / "atlas").parts.items() if data != bundle.parts[p]
+    ]
+    assert changed == [Part.ATLAS]
+
+
+def test_simulate_overwrites_nothing(run, trained):
+    assert "not empty" in run("simulate", "scans", status=2).stderr

@@ -1,0 +1,27 @@
+import numpy as np
+import pytest
+
+from octdr.anatomy import Layer
+from octdr.markers.macula import RADIUS_UM, Macula, band_means, normalise
+from octdr.simulation import simulate
+
+
+def test_band_means_share_edge_rows_by_area():
+    column = np.array([[0.0], [10], [20], [40]])
+    tops, bottoms = np.array([[0.5], [1.0], [2.0]]), np.array([[2.5], [3.0], [2.0]])
+    assert band_means(column, tops, bottoms)[:, 0] == pytest.approx([15, 22.5, 20])
+
+
+@pytest.mark.parametrize(("black", "gain"), [(0, 200), (35, 90)])
+def test_the_vitreous_is_0_and_the_rpe_1000_whatever_the_tone(black, gain):
+    image = black + gain * np.repeat([0, 0.4, 1, 0.6], [20, 44, 4, 10])[:, None] * np.ones(30)
+    rows = (19.5 + 4 * np.arange(13))[:, None] * np.ones(30)
+    assert normalise(image, rows)[[5, 30, 65], 0] == pytest.approx([0, 400, 1000])
+
+
+def test_the_region_is_centred_on_the_fovea_and_its_layers_look_as_they_should(bundle):
+    macula = Macula.of(bundle.network_segmenter.segment(simulate(1).pixels))
+    assert macula.x_um[[0, -1]] == pytest.approx([-RADIUS_UM, RADIUS_UM], abs=30)
+    assert macula.axial_um == pytest.approx(3.9, rel=0.15)
+    means = {layer: macula.reflectivity[macula.layer_map == layer].mean() for layer in Layer}
+    assert means[Layer.ONL] < means[Layer.INL] < means[Layer.IPL] < means[Layer.RPE]
