@@ -13,9 +13,9 @@ from octdr.segmentation.network import NetworkSegmenter, Segmentation
 
 COARSE_FRAMES = 11
 """In a 12 mm cube, one of these passes within 550 µm of the pit."""
-FINEST_STEPS = 128
-"""Frames closer than this share of the volume, about 50 µm, show the same thing."""
-MAX_TRACED = 6
+FINE_STEPS = 32
+"""The pit's floor is flat, so its centre is told from its walls: about 200 µm to each side."""
+MAX_FINE_MOVES = 3
 NO_RETINA_UM = 10_000.0
 OFF_CENTRE_UM = 400.0
 """Added at a volume's edge, and nothing at its middle: the patient was asked to look there."""
@@ -40,18 +40,18 @@ class _Search:
     def __init__(self, recording: Recording, segmenter: NetworkSegmenter) -> None:
         order = recording.order()
         self._count, self._segmenter = len(order), segmenter
-        self._finest = max(self._count // FINEST_STEPS, 1)
+        self._stride = max(round(self._count / FINE_STEPS), 1)
         self._scans = cache(lambda place: recording.scan(order[place]))
         self._located: dict[int, float] = {}
-        self._traced: dict[int, float] = {}
+        self._costs = cache(self._trace)
 
     def foveal_scan(self) -> Scan:
         step = self._count / COARSE_FRAMES
         best = self._locate(int((index + 0.5) * step) for index in range(COARSE_FRAMES))
-        while step > self._finest:
+        while step > self._stride:
             step = np.ceil(step / 2)
             best = self._locate((best - int(step), best + int(step)))
-        return self._scans(self._descend(best))
+        return self._scans(self._centre_of_pit(best))
 
     def _locate(self, places: Iterable[int]) -> int:
         for place in set(places) - self._located.keys():
@@ -61,17 +61,25 @@ class _Search:
                 self._located[place] = _distance_um(overview) + OFF_CENTRE_UM * off_centre
         return min(self._located, key=self._located.__getitem__)
 
-    def _descend(self, best: int) -> int:
-        """Walk to the neighbour with thinner inner layers for as long as there is one."""
-        while len(self._traced) < MAX_TRACED:
-            around = {best - self._finest, best, best + self._finest} - self._traced.keys()
-            fresh = [place for place in around if 0 <= place < self._count]
-            if not fresh:
+    def _centre_of_pit(self, best: int) -> int:
+        """Walk to where the inner layers are thinnest, then fit a parabola to the walls."""
+        for _ in range(MAX_FINE_MOVES):
+            before, here, after = (self._costs(best + side * self._stride) for side in (-1, 0, 1))
+            if here < min(before, after):
                 break
-            for place in fresh:
-                self._traced[place] = _pit_cost(self._segmenter.segment(self._scans(place).pixels))
-            best = min(self._traced, key=lambda place: (self._traced[place], abs(place - best)))
-        return best
+            best += self._stride if after < before else -self._stride
+        else:
+            return best
+        if max(before, after) >= NO_RETINA_UM:
+            return best
+        vertex = best + round(self._stride * (before - after) / (before - 2 * here + after) / 2)
+        # The frame there may be a blink.
+        return vertex if self._costs(vertex) <= max(before, after) else best
+
+    def _trace(self, place: int) -> float:
+        if not 0 <= place < self._count:
+            return np.inf
+        return _pit_cost(self._segmenter.segment(self._scans(place).pixels))
 
 
 def _distance_um(overview: Overview) -> float:

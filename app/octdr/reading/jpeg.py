@@ -1,6 +1,6 @@
 """8-bit JPEG, lossy or lossless, as a file or as a DICOM frame."""
 
-import simplejpeg
+import simplejpeg  # type: ignore[import-untyped]
 
 from octdr.reading.frames import Samples
 

@@ -36,6 +36,13 @@ def test_a_deflated_file_is_refused_without_inflating_it():
         open_recording(to_bytes(dataset))
 
 
+def test_a_scan_cut_short_in_its_header_is_never_skipped_as_not_a_scan():
+    data = opt_dicom(SMALL)
+    for length in range(600):
+        with pytest.raises(UnreadableFileError):
+            open_recording(data[:length])
+
+
 def test_a_private_object_without_pixels_is_not_a_scan():
     with pytest.raises(NotAScanError):
         open_recording(opt_dicom(SMALL, SOPClassUID="1.3.6.1.4.1.9.1", Rows=None, PixelData=None))

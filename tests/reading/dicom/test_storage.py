@@ -45,3 +45,13 @@ def test_zeiss_is_refused_for_scrambling_and_not_for_being_zeiss(frames):
     scrambled = encapsulate([stream[300:] + stream[:300] for stream in streams])
     with pytest.raises(VendorFileError, match=r"Zeiss.*Ophthalmic Tomography"):
         open_recording(edited(sound, PixelData=scrambled))
+
+
+def test_a_padding_byte_is_not_a_frame():
+    assert open_recording(opt_dicom(np.full((1, 1), 7, np.uint8))).scan(0).pixels.tolist() == [[7]]
+
+
+def test_bytes_swapped_into_big_endian_words_are_refused(frames):
+    data = converted("dcmconv +tb", converted("dcmconv +ti", opt_dicom(frames)))
+    with pytest.raises(UnreadableFileError, match="little-endian"):
+        open_recording(data)

@@ -1,3 +1,4 @@
+import cv2
 import numpy as np
 import pytest
 
@@ -25,6 +26,20 @@ def test_lines_and_text_on_the_retina_are_painted_over(colours, truth):
     assert glaring(scan, truth.pixels) < before / 10
     assert [note.code for note in scan.notes] == ["marks_removed"]
     assert not scan.problems
+
+
+@pytest.mark.parametrize(("scale", "weight"), [(0.5, 1), (1, 2)])
+def test_smoothed_white_text_is_painted_over(scale, weight, truth):
+    place = 280, int(truth.boundaries[Boundary.ONL_ELM, 300])
+    drawn = cv2.putText(truth.pixels.copy(), "254 um", place, 0, scale, 255, weight, cv2.LINE_AA)
+    before = np.count_nonzero(drawn.astype(int) - truth.pixels > 80)
+    assert glaring(open_recording(encode(drawn)).scan(0), truth.pixels) < before / 4
+
+
+def test_grey_curves_are_painted_over(truth):
+    drawn = with_overlay(truth.pixels, truth.boundaries[[Boundary.OPL_ONL]], [(200,) * 3] * 2)
+    scan = open_recording(encode(drawn)).scan(0)
+    assert glaring(scan, truth.pixels) < truth.pixels.shape[1] / 3
 
 
 @pytest.mark.parametrize("level", [140, 255])

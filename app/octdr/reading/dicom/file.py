@@ -5,6 +5,7 @@ from collections.abc import Sequence
 
 import pydicom
 from pydicom import Dataset, filereader, uid
+from pydicom.tag import Tag
 
 from octdr.errors import NotAScanError, UnreadableFileError
 from octdr.reading import limits
@@ -25,13 +26,13 @@ class DicomFile:
     def __init__(self, data: bytes) -> None:
         stream = io.BytesIO(data)
         meta = _read_meta(stream)
-        check_sop_class(facts.clean_uid(meta, "MediaStorageSOPClassUID"))
+        check_sop_class(_sop_class(meta, "MediaStorageSOPClassUID"))
         stated_syntax = facts.clean_uid(meta, "TransferSyntaxUID")
         if stated_syntax:
             check_syntax(stated_syntax)
 
         header = pydicom.dcmread(stream, stop_before_pixels=True, force=True)
-        check_sop_class(facts.clean_uid(header, "SOPClassUID"))
+        check_sop_class(_sop_class(header, "SOPClassUID"))
         self._header = Dataset(header)  # A FileDataset would keep the whole file alive.
         self._header.file_meta = header.file_meta
         self._syntax = stated_syntax or _native_syntax(header)
@@ -64,6 +65,12 @@ def _read_meta(stream: io.BytesIO) -> Dataset:
     return meta
 
 
+def _sop_class(dataset: Dataset, keyword: str) -> uid.UID | None:
+    """None if nothing follows it: a UID that was cut short can name another class."""
+    is_followed = max(dataset.keys(), default=0) > Tag(keyword)
+    return facts.clean_uid(dataset, keyword) if is_followed else None
+
+
 def _native_syntax(header: Dataset) -> uid.UID:
     """For a file that names none. The two little-endian syntaxes store pixels alike."""
     _, little_endian = header.original_encoding
@@ -82,5 +89,5 @@ def _check_pixels(header: Dataset, element: memoryview) -> None:
 
 
 def _is_of_a_private_class(header: Dataset) -> bool:
-    sop_class = facts.clean_uid(header, "SOPClassUID")
+    sop_class = _sop_class(header, "SOPClassUID")
     return sop_class is not None and sop_class.is_private

@@ -9,6 +9,7 @@ from octdr.arrays import Floats
 from octdr.reading.dicom.facts import UM_PER_MM, frame_value, spacing_um
 from octdr.reading.raster import Raster, raster_of
 
+ORDER_PROBES = 64
 STRAIGHT_TOLERANCE = 0.02
 """How far a line's points may stray from it, as a share of its length."""
 MIN_DEPTH_COSINE = 0.9
@@ -17,11 +18,18 @@ MIN_DEPTH_COSINE = 0.9
 
 def stack_order(header: Dataset, frames: int) -> Sequence[int]:
     """By InStackPositionNumber where every frame has one, else as stored."""
-    places = [
-        frame_value(header, frame, "FrameContentSequence", "InStackPositionNumber")
-        for frame in range(frames)
-    ]
-    return range(frames) if None in places else sorted(range(frames), key=places.__getitem__)
+
+    def place(frame: int) -> int | None:
+        number: int | None = frame_value(
+            header, frame, "FrameContentSequence", "InStackPositionNumber"
+        )
+        return number
+
+    # Parsing every frame's tags would take longer than the search that needs the order.
+    if all(place(frame) == frame + 1 for frame in range(0, frames, frames // ORDER_PROBES + 1)):
+        return range(frames)
+    places = {frame: number for frame in range(frames) if (number := place(frame)) is not None}
+    return sorted(places, key=places.__getitem__) if len(places) == frames else range(frames)
 
 
 def find_raster(header: Dataset, frames: int, lateral_um: float) -> Raster | None:

@@ -54,7 +54,7 @@ def decode_frame(fragments: Fragments, header: Dataset, syntax: uid.UID) -> Samp
 
     photometric = header.get("PhotometricInterpretation")
     if photometric == "PALETTE COLOR":
-        return apply_color_lut(samples, header)
+        return apply_color_lut(samples, header)[..., :3]
     if photometric == "MONOCHROME1":
         signed = samples.dtype.kind == "i"
         return ~samples if signed else ~samples & (2**header.BitsStored - 1)

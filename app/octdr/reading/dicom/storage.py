@@ -32,6 +32,10 @@ def split_frames(
         )
     if syntax.is_encapsulated:
         return _compressed_frames(element[start:], header, syntax, declared)
+    if order == ">" and header.BitsAllocated == 8 and bytes(element[4:6]) == b"OW":
+        raise UnreadableFileError(
+            "This DICOM file packs 8-bit pixels into big-endian words. Export it little-endian."
+        )
     return _native_frames(element[start : start + length], header, declared)
 
 
@@ -39,8 +43,9 @@ def _native_frames(value: memoryview, header: Dataset, declared: int) -> list[Fr
     subsampled = header.get("PhotometricInterpretation") == "YBR_FULL_422"
     samples = 2 if subsampled else header.get("SamplesPerPixel", 1)
     size = header.Rows * header.Columns * samples * header.BitsAllocated // 8
-    _check_count(len(value) // size, declared)
-    if len(value) - declared * size >= size // header.Rows:
+    padding = len(value) - declared * size
+    if not 0 <= padding <= size // header.Rows:  # Any more would mean a wrong shape.
+        _check_count(len(value) // size, declared)
         raise UnreadableFileError(
             f"This DICOM file holds more pixels than its header describes. {EXPORT_AGAIN}"
         )

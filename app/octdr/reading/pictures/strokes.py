@@ -33,12 +33,13 @@ NEIGHBOURS = np.ones((3, 3), np.uint8)
 
 def find_white_strokes(grey: Pixels) -> Mask | None:
     """Exudates are as bright, but their edges are soft."""
-    if min(grey.shape) < MIN_IMAGE_SIDE or _count_hard_white(_middle(grey)) < GLANCE_PIXELS:
+    if min(grey.shape) < MIN_IMAGE_SIDE:
         return None
-    ink = _fine_strokes(grey) | _bold_strokes(grey)
-    if np.count_nonzero(_middle(ink.view(np.uint8))) < MIN_INK_PIXELS:
+    suspect = _rows_with_hard_white(_middle(grey))
+    if suspect is None or np.count_nonzero(_white_strokes(suspect)) < MIN_INK_PIXELS:
         return None
-    return np.asarray(cv2.dilate(ink.view(np.uint8), NEIGHBOURS) > 0)  # With any smoothed edge.
+    ink = _white_strokes(grey).view(np.uint8)
+    return np.asarray(cv2.dilate(ink, NEIGHBOURS) > 0)  # With any smoothed edge.
 
 
 def find_grey_strokes(grey: Pixels) -> Mask | None:
@@ -58,15 +59,23 @@ def _middle(grey: Pixels) -> Pixels:
     return grey[height // 12 : -height // 12, width // 5 : -width // 5]
 
 
-def _count_hard_white(grey: Pixels) -> int:
-    """White pixels between two much dimmer ones, in every other row."""
+def _rows_with_hard_white(grey: Pixels) -> Pixels | None:
+    """The rows that hold white pixels between two much dimmer ones, if there are enough."""
     across, down = GAP_ACROSS, GAP_DOWN
     rows = grey[down:-down:2]
     beside = np.maximum(rows[:, : -2 * across], rows[:, 2 * across :])
     over = np.maximum(grey[: -2 * down : 2], grey[2 * down :: 2])[:, across:-across]
     centre = rows[:, across:-across]
     hard = cv2.subtract(centre, np.minimum(beside, over)) > GLANCE_CONTRAST
-    return int(np.count_nonzero(hard & (centre >= NEAR_WHITE)))
+    hard &= centre >= NEAR_WHITE
+    if np.count_nonzero(hard) < GLANCE_PIXELS:
+        return None
+    first, last = 2 * np.flatnonzero(hard.any(axis=1))[[0, -1]]
+    return grey[max(first - MIN_STROKE_PIXELS, 0) : last + MIN_STROKE_PIXELS]
+
+
+def _white_strokes(grey: Pixels) -> Mask:
+    return _fine_strokes(grey) | _bold_strokes(grey)
 
 
 def _fine_strokes(grey: Pixels) -> Mask:
@@ -79,7 +88,7 @@ def _fine_strokes(grey: Pixels) -> Mask:
         for weights in (None, relief[raised], grey[raised] >= NEAR_WHITE)
     )
     drawn = (size >= MIN_STROKE_PIXELS) & (total_relief > STROKE_CONTRAST * size) & (whites > 0)
-    return np.asarray(drawn[labels])
+    return np.asarray(np.take(drawn, labels.astype(np.intp)))
 
 
 def _bold_strokes(grey: Pixels) -> Mask:
@@ -100,4 +109,5 @@ def _thin(ink: Pixels) -> Mask:
 
 def _without_specks(ink: Mask) -> Mask:
     _, labels, stats, _ = cv2.connectedComponentsWithStats(ink.view(np.uint8))
-    return np.asarray(ink & (stats[:, cv2.CC_STAT_AREA] >= MIN_STROKE_PIXELS)[labels])
+    large = stats[:, cv2.CC_STAT_AREA] >= MIN_STROKE_PIXELS
+    return np.asarray(ink & np.take(large, labels.astype(np.intp)))
