@@ -39,14 +39,14 @@ class Classifier:
     def judge_features(self, features: Floats) -> Verdict:
         scaled = self.scaler(features[None])
         evidence = self.fusion(scaled)
-        dr_probability = probability(evidence.overall)
+        dr_probability = float(probability(evidence.overall)[0])
         suspected = dr_probability >= self.threshold
-        outcome = Outcome.DR if suspected[0] else Outcome.NO_DR
-        if self.differential and self.differential.is_other(scaled, suspected)[0]:
+        outcome = Outcome.DR if suspected else Outcome.NO_DR
+        if self.differential and self.differential.is_other(features, scaled[0], suspected):
             outcome = Outcome.OTHER_ABNORMALITY
         return Verdict(
             outcome=outcome,
-            dr_probability=float(dr_probability[0]),
+            dr_probability=dr_probability,
             layer_probabilities=probability(evidence.layers[0]),
             marker_probabilities=probability(evidence.markers).reshape(len(Layer), -1),
             grade=self._grade(scaled) if outcome is Outcome.DR else None,

@@ -10,8 +10,8 @@ from octdr.evaluation import measures
 from octdr.evaluation.measures import estimate
 from octdr.evaluation.predictions import Predictions
 from octdr.result import Outcome
-from octdr.training.classifier import MIN_PATIENTS
 from octdr.training.cohort import Cohort
+from octdr.training.lessons import MIN_PATIENTS
 from octdr.training.manifest import Diagnosis
 
 LEAKY_AUC = 0.6

@@ -61,7 +61,8 @@ def _axes(marks: str, across: str, up: str) -> str:
         f'<rect width="100" height="100"/>{_line([(0, 0), (1, 1)], "")}{marks}'
         f'<g text-anchor="middle"><text x="50" y="111">{across}</text>'
         f'<text transform="rotate(-90)" x="-50" y="-6">{up}</text>'
-        '<text x="-3" y="106">0</text><text x="100" y="107">1</text><text x="-4" y="3">1</text></g></svg>'
+        '<text x="-3" y="106">0</text><text x="100" y="107">1</text>'
+        '<text x="-4" y="3">1</text></g></svg>'
     )
 
 

@@ -19,7 +19,7 @@ from octdr.markers.thickness import laplace_thickness
 from octdr.markers.tortuosity import REACH, menger_curvature
 from octdr.segmentation.network import Segmentation
 
-RETINA_MARKERS = 133
+RETINA_MARKERS = 141
 
 
 class Marker(StrEnum):

@@ -25,6 +25,8 @@ SOFTENING_UM = 10.0
 """Added before a logarithm, so that a layer that vanishes stays finite."""
 RIPPLE_SIGMAS = (1.0, 3.5, 10.0)
 """In columns. Ripple is what lies between two neighbouring degrees of smoothing."""
+BUMPY = [Boundary.MZ_EZ, Boundary.OPR_IZ, Boundary.IZ_RPE, Boundary.BM]
+BUMP_SIGMA = 5.0
 
 
 def profile_markers(macula: Macula) -> dict[str, Floats]:
@@ -38,6 +40,7 @@ def profile_markers(macula: Macula) -> dict[str, Floats]:
             np.column_stack([thickness.min(axis=1), thickness.max(axis=1)]) + SOFTENING_UM
         ),
         "ripple": _ripple(thickness, macula.x_um),
+        "bumps": _bumps(macula.depths_um[BUMPY]),
     }
 
 
@@ -60,3 +63,12 @@ def _ripple(thickness: Floats, x_um: Floats) -> Floats:
     beside = np.abs(x_um) > 500
     sizes = [fine[:, beside].mean(axis=1), coarse[:, beside].mean(axis=1), fine.max(axis=1)]
     return np.log(np.column_stack(sizes) + 0.1)
+
+
+def _bumps(depths_um: Floats) -> Floats:
+    """(boundaries, 2): the tallest rise of a boundary, and its root mean square rise.
+
+    A small druse can lift every outer boundary alike, and so change no thickness.
+    """
+    rises = smooth(depths_um, BUMP_SIGMA) - depths_um
+    return np.log(np.column_stack([np.maximum(rises.max(axis=1), 0), rises.std(axis=1)]) + 0.2)

@@ -8,8 +8,8 @@ from pydantic import TypeAdapter, ValidationError
 from octdr.card import ModelCard, SiteData, Source
 from octdr.classification import Classifier
 from octdr.errors import DatasetError
-from octdr.training.classifier import MIN_PATIENTS
 from octdr.training.cohort import Cohort
+from octdr.training.lessons import MIN_PATIENTS
 
 
 def describe(classifier: Classifier, cohort: Cohort, sources: list[Source]) -> ModelCard:

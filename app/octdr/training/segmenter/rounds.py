@@ -14,7 +14,7 @@ from octdr.training.segmenter.self_training import model_label
 
 logger = logging.getLogger(__name__)
 
-ROUNDS = ((4000, 3600), (6000, 8000))
+ROUNDS = ((4000, 3600), (4000, 8000))
 """Steps of the locator and of the tracer. Each round's networks label the scans for the next."""
 
 

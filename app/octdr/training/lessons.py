@@ -1,0 +1,36 @@
+"""Turns a cohort into the two-class problems that the models are fitted to."""
+
+import numpy as np
+
+from octdr.classification.models import Scaler
+from octdr.errors import DatasetError
+from octdr.training.cohort import Cohort
+from octdr.training.folds import balancing_weights, deal_folds, joined
+from octdr.training.learners import Lesson
+from octdr.training.manifest import Diagnosis
+from octdr.training.views import TRAINING_VIEWS
+
+INNER_FOLDS = 4
+MIN_PATIENTS = 5
+"""Of each class that a model is fitted to."""
+
+
+def require_both_classes(cohort: Cohort, least: int) -> None:
+    usable = cohort.fittable & cohort.gradable
+    for diagnosis in (Diagnosis.NO_DR, Diagnosis.DR):
+        count = cohort.patient_count(usable & (cohort.diagnoses == diagnosis))
+        if count < least:
+            raise DatasetError(
+                f"This needs gradable scans of at least {least} patients with each of no_dr and "
+                f"dr, and there are {count} with {diagnosis}. Add more to the manifest."
+            )
+
+
+def lesson_for(cohort: Cohort, scaler: Scaler, positive: Diagnosis, negative: Diagnosis) -> Lesson:
+    """Each gradable training view is a row, with an equal part of its scan's weight."""
+    cohort = cohort.rows(np.isin(cohort.diagnoses, [positive, negative]))
+    labels, views = cohort.diagnoses == positive, cohort.features[:, : len(TRAINING_VIEWS)]
+    usable = ~np.isnan(views[..., 0])
+    weights = balancing_weights(joined(cohort.sites, cohort.grades), labels) / usable.sum(axis=1)
+    folds, scan = deal_folds(cohort.patients, cohort.strata, INNER_FOLDS), np.nonzero(usable)[0]
+    return Lesson(scaler(views[usable]), labels[scan], weights[scan], folds[scan])
