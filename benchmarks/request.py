@@ -93,9 +93,7 @@ def main():
     with threadpool_limits(1):
         time_stages(scans, timed)
         memory = time_requests(scans, timed)
-    print(
-        f"{len(scans)} {'real' if arguments.manifest else 'simulated'} scans: median, 99th percentile"
-    )
+    print(f"{len(scans)} {'real' if arguments.manifest else 'simulated'} scans: median, p99")
     for name, times in timed.ms.items():
         print(f"{name:20}{np.median(times):7.2f}{np.percentile(times, 99):8.2f} ms")
     ratio = np.median(timed.ms["ResNet-50"]) / np.median(timed.ms["whole, over HTTP"])

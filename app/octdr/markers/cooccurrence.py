@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from octdr.arrays import Floats, Ints
+from octdr.arrays import Floats, Ints, Mask
 
 OFFSETS = ((0, 1), (1, 0), (1, 1), (1, -1))
 """(rows, columns). With their opposites, these are the 8 neighbours."""
@@ -12,36 +12,38 @@ OFFSETS = ((0, 1), (1, 0), (1, 1), (1, -1))
 
 @dataclass(frozen=True)
 class Cliques:
-    """Every pair of neighbouring pixels that lie in one layer."""
+    """Each pixel that is in a layer, paired with its neighbour at each offset."""
 
     counts: Floats
-    """(offsets, layers, levels, levels), counted in both directions."""
+    """(offsets, layers, levels, levels): the pairs within a layer, counted in both directions."""
+    within: Mask
+    """(offsets, pixels): whether the neighbour is in the pixel's layer."""
     cells: Ints
-    """Each pair's flat index into `counts`."""
+    """(offsets, pixels): each pair's flat index into `counts`."""
     places: Ints
-    """Each pair's flat index into a (layers, columns) array."""
+    """Each pixel's flat index into a (layers, columns) array."""
     columns: int
 
 
 def find_cliques(grey: Ints, layer_map: Ints, layers: int, levels: int) -> Cliques:
     """`grey` is below `levels`. Pixels whose layer is not in `range(layers)` are left out."""
-    width = grey.shape[1]
+    height, width = grey.shape
     # A border of no layer makes a neighbour a fixed step away in the flattened arrays.
-    layer = np.pad(layer_map, 1, constant_values=-1).ravel()
-    level = np.pad(grey, 1).ravel()
+    bordered = np.full((2, height + 1, width + 2), -1, np.int16)
+    bordered[:, :-1, 1:-1] = layer_map, grey
+    layer, level = bordered.reshape(2, -1)
     inside = np.flatnonzero((layer >= 0) & (layer < layers))
-    own = layer[inside]
-    row_in_counts = (own * levels + level[inside]) * levels
-    place = own * width + inside % (width + 2) - 1
-    cells, places = [], []
-    for index, (down, across) in enumerate(OFFSETS):
-        neighbours = inside + (down * (width + 2) + across)
-        same = layer[neighbours] == own
-        cells.append((row_in_counts + level[neighbours])[same] + index * layers * levels**2)
-        places.append(place[same])
-    shape, flat = (len(OFFSETS), layers, levels, levels), np.concatenate(cells)
-    counts = np.bincount(flat, minlength=np.prod(shape)).reshape(shape).astype(float)
-    return Cliques(counts + counts.swapaxes(2, 3), flat, np.concatenate(places), width)
+    own, steps = layer[inside], [down * (width + 2) + across for down, across in OFFSETS]
+    within = np.array([layer[step:][inside] == own for step in steps])
+    row_in_counts = (own.astype(int) * levels + level[inside]) * levels
+    cells = np.array([level[step:][inside] for step in steps]).clip(0) + row_in_counts
+    cells += np.arange(len(OFFSETS))[:, None] * (layers * levels**2)
+    shape = (len(OFFSETS), layers, levels, levels)
+    counts = np.bincount(cells[within], minlength=np.prod(shape)).reshape(shape).astype(float)
+    columns = np.tile(np.arange(-1, width + 1), height)[inside]
+    return Cliques(
+        counts + counts.swapaxes(2, 3), within, cells, own.astype(int) * width + columns, width
+    )
 
 
 def as_distribution(counts: Floats) -> Floats:

@@ -20,6 +20,7 @@ def gibbs_energy(cliques: Cliques) -> Floats:
     pixels, and 0 where a layer has vanished.
     """
     size = cliques.counts.shape[1] * cliques.columns
-    total = np.bincount(cliques.places, analytical_potentials(cliques).ravel()[cliques.cells], size)
-    pairs = np.bincount(cliques.places, minlength=size)
+    potentials = analytical_potentials(cliques).take(cliques.cells) * cliques.within
+    total = np.bincount(cliques.places, potentials.sum(axis=0), size)
+    pairs = np.bincount(cliques.places, cliques.within.sum(axis=0, dtype=np.uint8), size)
     return (total / np.maximum(pairs, 1)).reshape(-1, cliques.columns)

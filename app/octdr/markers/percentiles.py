@@ -15,6 +15,6 @@ def describe(values: Floats, x_um: Floats) -> Floats:
     `x_um` increases. Bins are centred on the fovea, so a mirror image has the same ones.
     """
     bins = np.rint(x_um / BIN_UM)
-    starts = np.flatnonzero(np.diff(bins, prepend=-np.inf))
-    means = np.add.reduceat(values, starts, axis=1) / np.diff(starts, append=len(bins))
+    _, starts, sizes = np.unique(bins, return_index=True, return_counts=True)
+    means = np.add.reduceat(values, starts, axis=1) / sizes
     return resample(np.sort(means, axis=1), LEVELS * (len(starts) - 1))

@@ -1,6 +1,7 @@
 """Operations on boundaries as curves: one value a column, NaN where there is none."""
 
-import cv2
+from functools import lru_cache
+
 import numpy as np
 
 from octdr.arrays import Floats
@@ -9,9 +10,18 @@ from octdr.arrays import Floats
 def smooth(curves: Floats, sigma: float) -> Floats:
     """Gaussian smoothing along the last axis that keeps a straight slope straight at the ends."""
     reach = int(3 * sigma) + 1
-    rows = np.pad(np.atleast_2d(curves), ((0, 0), (reach, reach)), "reflect", reflect_type="odd")
-    blurred = cv2.GaussianBlur(rows, (2 * reach + 1, 1), sigma)
-    return np.asarray(blurred[:, reach:-reach]).reshape(curves.shape)
+    rows, inward = np.atleast_2d(curves), np.minimum(np.arange(1, reach + 1), curves.shape[-1] - 1)
+    before, after = 2 * rows[:, :1] - rows[:, inward[::-1]], 2 * rows[:, -1:] - rows[:, -1 - inward]
+    extended = np.concatenate([before, rows, after], axis=1)
+    # One long convolution is quicker than OpenCV's or SciPy's set-up for so small an array.
+    blurred = np.convolve(extended.ravel(), _gaussian(sigma, reach), "same").reshape(len(rows), -1)
+    return blurred[:, reach:-reach].reshape(curves.shape)
+
+
+@lru_cache(maxsize=32)
+def _gaussian(sigma: float, reach: int) -> Floats:
+    weights = np.exp(-0.5 * (np.arange(-reach, reach + 1) / sigma) ** 2)
+    return np.asarray(weights / weights.sum())
 
 
 def bridge(curve: Floats) -> Floats:
