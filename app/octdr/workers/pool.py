@@ -43,6 +43,7 @@ class Pool:
         self._turns: asyncio.Queue[asyncio.Future[Reply]] = asyncio.Queue()
         self._waiting: dict[asyncio.Future[Reply], tuple[Job, Source]] = {}
         self._keepers: list[asyncio.Task[None]] = []
+        self._dying: set[asyncio.Task[None]] = set()
 
     @property
     def waiting(self) -> int:
@@ -65,6 +66,7 @@ class Pool:
         for keeper in self._keepers:
             keeper.cancel()
         await asyncio.gather(*self._keepers, return_exceptions=True)
+        await asyncio.gather(*self._dying)
 
     async def run(self, job: Job, source: Source) -> Reply:
         """Cancelling this withdraws the job."""
@@ -103,7 +105,14 @@ class Pool:
                 first_start.set_result(profile)
             await self._serve(worker)
         finally:
-            await worker.kill()
+            await self._kill(worker)
+
+    async def _kill(self, worker: Worker) -> None:
+        """Closing the pool must not interrupt this, or the process would be left unreaped."""
+        death = asyncio.create_task(worker.kill())
+        self._dying.add(death)
+        death.add_done_callback(self._dying.discard)
+        await asyncio.shield(death)
 
     async def _serve(self, worker: Worker) -> None:
         self.warm += 1
