@@ -43,6 +43,10 @@ def test_a_shadow_down_a_plain_scan_is_not_a_panel_edge(pixels):
     assert find_b_scans(shaded) == []
 
 
+def test_a_retina_whose_dim_layers_are_clipped_to_black_is_left_whole(pixels):
+    assert find_b_scans(cv2.subtract(pixels, 90)) == []
+
+
 def test_plain_scans_and_fundus_images_are_left_whole():
     images = [random_scan(np.random.default_rng(seed)).pixels for seed in range(20)]
     assert not any(find_b_scans(image) for image in [*images, in_a_margin(fundus(400))[0]])

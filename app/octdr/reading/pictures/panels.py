@@ -4,20 +4,16 @@ Pictures have speckle, and a viewer's own areas are flat. Of the pictures, a B-s
 that is made of horizontal layers.
 """
 
-from collections.abc import Iterator
-from itertools import pairwise
-
 import cv2
 import numpy as np
 
 from octdr.arrays import Pixels
 from octdr.reading.pictures.edges import Box, fit_to_edges
-from octdr.reading.pictures.seams import find_seams
+from octdr.reading.pictures.speckle import MIN_PANEL_FILL, SPECKLE_CELLS, speckle, speckled_boxes
 from octdr.reading.pictures.tone import SATURATED
 
 GLANCE_SAMPLES = 6_000
 SEARCH_SAMPLES = 120_000
-SPECKLE_CELLS = 5
 MIN_IMAGE_SIDE = 64
 MIN_PANEL_WIDTH = 160
 """Anything narrower is an icon or a thumbnail."""
@@ -29,6 +25,7 @@ MIN_PLAIN_DEPTH = 0.15
 DARK = 40
 MAX_MARGIN = 0.35
 """The most flat background to keep above or below a retina, as a share of its width."""
+MIN_PANEL_DEPTH = 0.25
 MIN_LAYERING = 1.5
 RIVAL_WIDTH = 0.6
 """A second B-scan counts if it is at least this wide, relative to the first."""
@@ -40,6 +37,8 @@ def find_b_scans(grey: Pixels) -> list[Box]:
         return []
     step = _step(grey, SEARCH_SAMPLES)
     pictures = _pictures(grey, step)
+    if _are_one_faint_retina(grey, pictures, step):
+        return []
     layered = [box for box in pictures if _layering(grey[box.window]) > MIN_LAYERING]
     slack = (SPECKLE_CELLS + 1) * step
     fitted = (fit_to_edges(grey, box, slack, _room(box, pictures, len(grey))) for box in layered)
@@ -55,6 +54,20 @@ def _is_plain(grey: Pixels) -> bool:
     if len(boxes) != 1 or _is_framed(grey):
         return False
     return bool(boxes[0].width > FULL_WIDTH * width and boxes[0].height > MIN_PLAIN_DEPTH * height)
+
+
+def _are_one_faint_retina(grey: Pixels, pictures: list[Box], step: int) -> bool:
+    """With its dim layers clipped to black, a retina falls into ragged pieces from side to side."""
+    spanned = np.zeros(grey.shape[1], bool)
+    for box in pictures:
+        spanned[box.left : box.right] = True
+    fills = (
+        speckle(grey[box.window][::step, ::step]).mean()
+        for box in pictures
+        if box.height > MIN_PANEL_DEPTH * box.width
+    )
+    is_ragged = len(pictures) > 1 and max(fills, default=0) < MIN_PANEL_FILL
+    return bool(is_ragged and spanned.mean() > FULL_WIDTH)
 
 
 def _is_framed(grey: Pixels) -> bool:
@@ -78,35 +91,13 @@ def _step(grey: Pixels, samples: int) -> int:
 
 def _pictures(grey: Pixels, step: int) -> list[Box]:
     small = np.ascontiguousarray(grey[::step, ::step])
-    boxes = (Box(*(side * step for side in box)) for box in _speckled_boxes(small))
+    boxes = (Box(*(side * step for side in box)) for box in speckled_boxes(small))
     height, width = grey.shape
     return [
         box._replace(right=min(box.right, width), bottom=min(box.bottom, height))
         for box in boxes
         if box.width >= MIN_PANEL_WIDTH and box.height >= MIN_BAND_DEPTH * box.width
     ]
-
-
-def _speckled_boxes(small: Pixels) -> Iterator[Box]:
-    _, labels, stats, _ = cv2.connectedComponentsWithStats(_speckle(small))
-    for label, (left, top, width, height, _) in enumerate(stats.tolist()[1:], 1):
-        whole = Box(left, top, left + width, top + height)
-        inside = labels[whole.window] == label
-        for start, stop in pairwise([0, *find_seams(small[whole.window]), width]):
-            rows = np.flatnonzero(inside[:, start:stop].sum(axis=1) >= SPECKLE_CELLS).tolist()
-            if rows:
-                yield Box(left + start, top + rows[0], left + stop, top + rows[-1] + 1)
-
-
-def _speckle(small: Pixels) -> Pixels:
-    """Where most samples differ from both neighbours, which text and gradients do not."""
-    padded = cv2.copyMakeBorder(small, 0, 1, 0, 1, cv2.BORDER_REFLECT_101)
-    busy = ((small != padded[1:, :-1]) & (small != padded[:-1, 1:])).view(np.uint8)
-    square = np.ones((SPECKLE_CELLS, SPECKLE_CELLS), np.uint8)
-    mostly = cv2.medianBlur(busy, SPECKLE_CELLS)
-    solid = cv2.morphologyEx(mostly, cv2.MORPH_OPEN, square)
-    # Cursors and shadows cut a retina in two. Panels that this joins are parted at their seam.
-    return np.asarray(cv2.morphologyEx(solid, cv2.MORPH_CLOSE, square[:1]), np.uint8)
 
 
 def _layering(picture: Pixels) -> float:
