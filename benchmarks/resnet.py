@@ -1,7 +1,8 @@
 """The yardstick: ResNet-50 with random weights, as an ONNX Runtime session on one thread."""
 
+import os
+
 import numpy as np
-import onnxruntime
 from onnx import TensorProto, helper, numpy_helper
 
 STAGES = ((64, 3, 1), (128, 4, 2), (256, 6, 2), (512, 3, 2))
@@ -36,6 +37,9 @@ class Graph:
 
 def resnet50():
     """A function that runs one 224 x 224 forward pass."""
+    os.environ["ORT_DISABLE_TELEMETRY"] = "1"
+    import onnxruntime
+
     graph, channels = Graph(), 64
     value = graph.add("Relu", graph.convolve("image", 3, channels, 7, 2))
     value = graph.add("MaxPool", value, kernel_shape=[3, 3], strides=[2, 2], pads=[1] * 4)

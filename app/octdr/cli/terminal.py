@@ -8,6 +8,7 @@ from typing import Self
 from rich.console import Console
 from rich.progress import MofNCompleteColumn, Progress
 
+from octdr.cli.datasets import printable
 from octdr.result import Result
 from octdr.workers.archive.entry import Entry
 
@@ -80,9 +81,4 @@ def _table_lines(entry: Entry) -> list[str]:
     else:
         cells, remarks = ["error", "-", "-"], [f"{content.code}: {content.detail}"]
     lines = [ROW.format(*cells, entry.path), *(f"    {remark}" for remark in remarks)]
-    return [_printable(line) for line in lines]
-
-
-def _printable(text: str) -> str:
-    """A file's name could otherwise move the cursor, or pass for another row."""
-    return "".join(c if c.isprintable() else ascii(c)[1:-1] for c in text)
+    return [printable(line) for line in lines]

@@ -1,9 +1,9 @@
 """Runs one exported network."""
 
+import os
 from typing import NamedTuple
 
 import numpy as np
-import onnxruntime
 
 from octdr.arrays import Floats
 
@@ -21,6 +21,10 @@ class Prediction(NamedTuple):
 
 class Network:
     def __init__(self, onnx: bytes) -> None:
+        # It would otherwise report to its maker, and keep a device id on disk.
+        os.environ["ORT_DISABLE_TELEMETRY"] = "1"
+        import onnxruntime
+
         options = onnxruntime.SessionOptions()
         options.intra_op_num_threads = options.inter_op_num_threads = 1
         options.enable_mem_pattern = False  # It would keep a plan for each strip size.

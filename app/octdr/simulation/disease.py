@@ -68,8 +68,10 @@ def _oedema(section: Section, rng: Generator) -> None:
 
 
 def _drusen(section: Section, rng: Generator) -> None:
+    if rng.random() < 0.35:
+        _pseudodrusen(section, rng)
     for _ in range(rng.integers(1, 10)):
-        radius = log_uniform(rng, 50, 420)
+        radius = log_uniform(rng, 45, 420)
         shape = dome(section.x_um, rng.normal(0, 1000), radius, rng.uniform(0.8, 2))
         height = min(radius * rng.uniform(0.2, 0.6), 170)
         section.elevation_um = np.maximum(section.elevation_um, height * shape)
@@ -77,6 +79,15 @@ def _drusen(section: Section, rng: Generator) -> None:
     _drape_over(section, section.elevation_um, rng)
     if rng.random() < 0.25:
         _atrophy(section, rng)
+
+
+def _pseudodrusen(section: Section, rng: Generator) -> None:
+    """Small bright cones above the pigment epithelium, which break through the ellipsoid zone."""
+    for _ in range(rng.integers(3, 16)):
+        cone = dome(section.x_um, rng.uniform(-2800, 2800), log_uniform(rng, 35, 130), 1.5)
+        section.subretinal_um = np.maximum(section.subretinal_um, rng.uniform(15, 55) * cone)
+    section.subretinal_brightness = rng.uniform(0.65, 0.95)
+    _drape_over(section, 2 * section.subretinal_um, rng)
 
 
 def _neovascular(section: Section, rng: Generator) -> None:

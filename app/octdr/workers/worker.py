@@ -26,8 +26,6 @@ ONE_NUMERIC_THREAD = dict.fromkeys(
     ],
     "1",
 )
-NO_TELEMETRY = {"ORT_DISABLE_TELEMETRY": "1"}
-"""ONNX Runtime would otherwise report to its maker, and keep a device id on disk."""
 
 
 class Worker:
@@ -44,7 +42,7 @@ class Worker:
             *(sys.executable, "-P", "-m", "octdr.workers.process"),
             stdin=asyncio.subprocess.PIPE,
             stdout=asyncio.subprocess.PIPE,
-            env=os.environ | ONE_NUMERIC_THREAD | NO_TELEMETRY,
+            env=os.environ | ONE_NUMERIC_THREAD,
             start_new_session=True,  # Ctrl-C is for the parent, which first finishes its jobs.
         )
         return cls(process)
