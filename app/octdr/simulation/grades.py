@@ -24,7 +24,7 @@ class Stage(StrEnum):
 
 
 SEVERITY = {Stage.HEALTHY: 0.0, Stage.SUBCLINICAL: 0.5, Stage.MILD_MODERATE: 1.0}
-THICKNESS_GAIN = {Layer.NFL: 0.7, Layer.GCL: 0.7, Layer.INL: 1.3, Layer.OPL: 1.3}
+THICKNESS_GAIN = {Layer.NFL: 0.65, Layer.GCL: 0.65, Layer.INL: 1.4, Layer.OPL: 1.4}
 BRIGHTNESS_GAIN = {Layer.NFL: 0.88, Layer.EZ: 0.88}
 """Gains are those at a severity of 1."""
 

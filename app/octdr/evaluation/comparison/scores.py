@@ -1,0 +1,72 @@
+"""Scores every method's opinions on one group of scans."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from octdr.arrays import Mask
+from octdr.card import Estimate
+from octdr.evaluation import measures
+from octdr.evaluation.comparison.opinions import DEFAULT, Family, Opinion
+from octdr.evaluation.figures import _auc_within_sites as auc_within_sites
+from octdr.evaluation.measures import estimate
+from octdr.result import Record
+from octdr.training.cohort import Cohort
+from octdr.training.manifest import Diagnosis
+
+
+class Score(Record):
+    """The measures are those of `Figures`. One that the group cannot give is null."""
+
+    family: Family
+    method: str
+    sensitivity: Estimate | None
+    specificity: Estimate | None
+    f1: Estimate | None
+    accuracy: Estimate | None
+    auc: Estimate | None
+    auc_within_sites: Estimate | None
+    against_default: Estimate | None
+    """`auc_within_sites` less the default's, on the same resampled patients."""
+
+
+class Contest(Record):
+    group: str
+    positive_scans: int
+    negative_scans: int
+    scores: list[Score]
+
+
+def contest(
+    group: str, cohort: Cohort, rows: Mask, positive: Mask, opinions: Sequence[Opinion]
+) -> Contest:
+    """Uses `rows` only. An ungradable scan counts as wrong."""
+    positive = positive[rows]
+    cohort = replace(cohort.rows(rows), diagnoses=np.where(positive, Diagnosis.DR, Diagnosis.NO_DR))
+    counts = measures.resample_patients(cohort.patients)
+    within = {o.method: auc_within_sites(counts, o.scores[rows], cohort) for o in opinions}
+
+    def score(opinion: Opinion) -> Score:
+        correct, own = (
+            cohort.gradable & (opinion.says_yes[rows] == positive),
+            within[opinion.method],
+        )
+        return Score(
+            family=opinion.family,
+            method=opinion.method,
+            sensitivity=estimate(measures.mean(counts, correct, among=positive)),
+            specificity=estimate(measures.mean(counts, correct, among=~positive)),
+            f1=estimate(measures.f1(counts, correct, positive)),
+            accuracy=estimate(measures.mean(counts, correct)),
+            auc=estimate(measures.auc(counts, opinion.scores[rows], positive)),
+            auc_within_sites=estimate(own),
+            against_default=None if opinion.method == DEFAULT else estimate(own - within[DEFAULT]),
+        )
+
+    return Contest(
+        group=group,
+        positive_scans=positive.sum(),
+        negative_scans=(~positive).sum(),
+        scores=[score(o) for family in Family for o in opinions if o.family is family],
+    )

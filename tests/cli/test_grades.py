@@ -1,0 +1,72 @@
+"""The 2018 paper's three classes, from a manifest to a diagnosis. Every scan is simulated."""
+
+import json
+
+import pytest
+from typer.testing import CliRunner
+
+from octdr.bundle import Bundle
+from octdr.cli import app
+from octdr.evaluation.comparison.stages import SVM_RIVALS
+from octdr.pipeline import Pipeline
+
+GRADES = ["mild_moderate", "subclinical"]
+
+
+def run(*arguments):
+    done = CliRunner().invoke(app, list(map(str, arguments)), catch_exceptions=False)
+    assert done.exit_code == 0, done.output
+    return done.stdout
+
+
+@pytest.fixture(scope="module")
+def dataset(tmp_path_factory):
+    """The arguments that `train` and `evaluate` share."""
+    folder = tmp_path_factory.mktemp("graded")
+    run("simulate", folder / "scans", "--graded", "--count", 20)
+    return [
+        folder / "scans/manifest.csv",
+        "--folds",
+        2,
+        "--workers",
+        1,
+        "--cache",
+        folder / "cache",
+    ]
+
+
+def test_a_trained_bundle_gives_new_eyes_the_three_classes(dataset, tmp_path):
+    run("train", *dataset, "--out", tmp_path / "bundle")
+    run("simulate", tmp_path / "new", "--graded", "--count", 6, "--seed", 1000)
+    trained = Bundle.load(tmp_path / "bundle")
+    pipeline = Pipeline(trained)
+    assert trained.manifest.card.grades == GRADES
+    for stage, expected in [("healthy", "no_dr"), *zip(GRADES, GRADES, strict=True)]:
+        results = [pipeline.diagnose(p.read_bytes()) for p in tmp_path.glob(f"new/{stage}_*.png")]
+        classes = [result.grade.label if result.grade else result.outcome for result in results]
+        assert classes.count(expected) >= 4, classes
+
+
+def test_the_shipped_bundle_claims_no_grade_that_only_simulated_eyes_have(bundle):
+    assert bundle.classifier.grader.labels == ["dr_with_oedema", "dr_without_oedema"]
+
+
+def test_every_method_is_compared_in_the_terminal_the_json_and_the_page(
+    dataset, tmp_path, monkeypatch
+):
+    # Forests take as long as all the rest, and have a test of their own.
+    monkeypatch.delitem(SVM_RIVALS, "random forest")
+    printed = run("evaluate", *dataset, "--compare", "--out", tmp_path)
+    report = json.loads((tmp_path / "report.json").read_text())
+    detection, (grading,) = report["comparison"]["detection"], report["comparison"]["grading"]
+    assert [contest["group"] for contest in detection] == ["all", *GRADES]
+    scores = {score["method"]: score for score in detection[0]["scores"]}
+    assert len(scores) == 3 + 5 + 4 + 9 + 2
+    assert scores["default"]["auc"] == report["figures"][0]["auc"]
+    assert scores["2021 paper"]["auc"] == scores["network, then network"]["auc"]
+    for method in ("default", "2021 paper", "2018 paper", "without the whole-retina SVM"):
+        assert scores[method]["auc"]["value"] > 0.8, method
+    assert [score["auc"]["value"] > 0.7 for score in grading["scores"]] == [True] * 3
+    for text in (printed, (tmp_path / "report.html").read_text()):
+        assert "naive Bayes" in text
+        assert "Graders compared: mild_moderate against the rest" in text
