@@ -35,9 +35,8 @@ def main():
             print(f"{took:7.2f} s  octdr {' '.join(arguments)} {note}", flush=True)
 
         show("--help", repeats=5)
-        print(
-            f"{statistics.median(seconds_to_ready() for _ in range(3)):7.2f} s  octdr serve, to ready"
-        )
+        ready = statistics.median(seconds_to_ready() for _ in range(3))
+        print(f"{ready:7.2f} s  octdr serve, to ready")
         for size, count in SIZES.items():
             show("simulate", size, "--count", str(count), "--seed", str(1000 * count))
             show("diagnose", f"{size}/healthy_0.png", repeats=3)

@@ -46,6 +46,6 @@ def test_training_exports_networks_that_serve_and_resumes_from_its_checkpoints(t
     scans = RealScans([simulate(0)], [simulate(1).pixels])
     networks = train_networks(scans, tmp_path, effort=0)
     assert np.isfinite(NetworkSegmenter(*networks).locate(simulate(2).pixels).surface).all()
-    written = (tmp_path / "tracer2.pt").stat().st_mtime_ns
+    written = (tmp_path / "tracer3.pt").stat().st_mtime_ns
     assert train_networks(scans, tmp_path, effort=0) == networks
-    assert (tmp_path / "tracer2.pt").stat().st_mtime_ns == written
+    assert (tmp_path / "tracer3.pt").stat().st_mtime_ns == written

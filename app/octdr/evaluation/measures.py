@@ -57,7 +57,9 @@ def calibration_error(counts: Floats, probabilities: Floats, positive: Mask) -> 
 
 
 def probability_bins(probabilities: Floats) -> Ints:
-    return np.minimum((probabilities * CALIBRATION_BINS).astype(int), CALIBRATION_BINS - 1)
+    return np.asarray(
+        np.minimum((probabilities * CALIBRATION_BINS).astype(int), CALIBRATION_BINS - 1)
+    )
 
 
 def _ratio(top: Floats, bottom: Floats) -> Floats:

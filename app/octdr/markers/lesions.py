@@ -67,7 +67,7 @@ def _spots(macula: Macula) -> Floats:
     residual = (straight - cv2.blur(straight, (13, 1))).reshape(len(SPOT_BANDS), -1)
     grain = np.abs(residual).mean(axis=1) + 3
     tails = [residual.max(axis=1), -residual.min(axis=1), (residual**4).mean(axis=1) ** 0.25]
-    return np.log(np.column_stack(tails) / grain[:, None] + 0.1)
+    return np.asarray(np.log(np.column_stack(tails) / grain[:, None] + 0.1))
 
 
 def _contrasts(macula: Macula) -> Floats:

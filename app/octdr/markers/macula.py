@@ -44,8 +44,10 @@ class Macula:
         x_um = (boundaries.columns - segmentation.fovea_column) * segmentation.overview.lateral_um
         kept = boundaries.present & (np.abs(x_um) <= RADIUS_UM)
         rows = window.from_image(boundaries.rows)[:, kept]
-        cells = (segmentation.strip[:, ::2] + segmentation.strip[:, 1::2])[:, kept] / 2
-        smoothed = np.asarray(cv2.GaussianBlur(cells, (5, 5), 0.5, sigmaY=SPECKLE_SIGMA))
+        cells = segmentation.cells[:, kept]
+        smoothed = np.asarray(
+            cv2.GaussianBlur(cells, (5, 5), 0.5, sigmaY=SPECKLE_SIGMA), np.float32
+        )
         axial_um = ruler.axial_um(boundaries)
         return cls(
             x_um=x_um[kept],

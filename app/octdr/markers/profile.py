@@ -62,7 +62,7 @@ def _ripple(thickness: Floats, x_um: Floats) -> Floats:
     fine, coarse = np.abs(np.diff([smooth(thickness, sigma) for sigma in RIPPLE_SIGMAS], axis=0))
     beside = np.abs(x_um) > 500
     sizes = [fine[:, beside].mean(axis=1), coarse[:, beside].mean(axis=1), fine.max(axis=1)]
-    return np.log(np.column_stack(sizes) + 0.1)
+    return np.asarray(np.log(np.column_stack(sizes) + 0.1))
 
 
 def _bumps(depths_um: Floats) -> Floats:
@@ -71,4 +71,6 @@ def _bumps(depths_um: Floats) -> Floats:
     A small druse can lift every outer boundary alike, and so change no thickness.
     """
     rises = smooth(depths_um, BUMP_SIGMA) - depths_um
-    return np.log(np.column_stack([np.maximum(rises.max(axis=1), 0), rises.std(axis=1)]) + 0.2)
+    return np.asarray(
+        np.log(np.column_stack([np.maximum(rises.max(axis=1), 0), rises.std(axis=1)]) + 0.2)
+    )

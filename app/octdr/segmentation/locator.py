@@ -13,6 +13,7 @@ from octdr.segmentation.views import Estimate
 from octdr.segmentation.window import Window
 
 AIM_ERROR_SHARE = 0.15
+FLANK_COLUMNS = 4
 
 
 @dataclass(frozen=True)
@@ -25,6 +26,8 @@ class Overview:
     surface: Floats
     floor: Floats
     fovea_column: float
+    fovea_in_view: float
+    """The probability that the fovea's column has retina on both sides of it."""
     fovea_offset_um: float
     """How far the scan passes from the pit."""
     axial_um: float
@@ -55,6 +58,7 @@ class Locator:
             surface=surface,
             floor=floor,
             fovea_column=_peak(fovea, columns),
+            fovea_in_view=float(_softmax(values[Estimate.FOVEA]) @ _flanked(retina)),
             fovea_offset_um=max(float(means[Estimate.LOG_OFFSET]) - 1, 0) * views.PIT_RADIUS_UM,
             axial_um=float(means[Estimate.LOG_AXIAL]) * views.REFERENCE_AXIAL_UM / window.row_step,
             lateral_um=float(means[Estimate.LOG_LATERAL])
@@ -66,6 +70,11 @@ class Locator:
 def _softmax(logits: Floats) -> Floats:
     mass = np.exp(logits - logits.max(axis=0))
     return np.asarray(mass / mass.sum(axis=0))
+
+
+def _flanked(retina: Floats) -> Floats:
+    padded = np.pad(retina, FLANK_COLUMNS)
+    return np.minimum(padded[: len(retina)], padded[-len(retina) :])
 
 
 def _aim_prior(retina: Floats) -> Floats:

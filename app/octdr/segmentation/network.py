@@ -28,8 +28,8 @@ class Segmentation:
     overview: Overview
     boundaries: Boundaries
     fovea_column: float
-    strip: Floats
-    """The flattened retina that was traced, in the image's grey levels."""
+    cells: Floats
+    """(strip rows, traced columns): the flattened retina, in the image's grey levels."""
     window: Window
     lesions: Floats
     """(lesions, traced columns, strip rows): probabilities."""
@@ -67,12 +67,13 @@ class NetworkSegmenter:
         gaps = np.where(_long_runs(present), 0, np.nan)
         boundaries = Boundaries(window.paired_columns, rows + gaps, confidence + gaps)
         fovea = refine_fovea(boundaries, overview)
-        return Segmentation(overview, boundaries, fovea, strip, window, traced.lesions)
+        cells = (strip[:, ::2] + strip[:, 1::2]) / 2
+        return Segmentation(overview, boundaries, fovea, cells, window, traced.lesions)
 
 
 def _without_retina(overview: Overview) -> Segmentation:
     window, lesions = Window.whole((1, 4), (1, 4)), np.zeros((len(Lesion), 2, 1))
-    return Segmentation(overview, Boundaries.absent(), np.nan, np.zeros((1, 4)), window, lesions)
+    return Segmentation(overview, Boundaries.absent(), np.nan, np.zeros((1, 2)), window, lesions)
 
 
 def _strip_columns(overview: Overview, located: Mask, width: int) -> Floats:

@@ -5,9 +5,10 @@ from enum import StrEnum
 
 import numpy as np
 
-from octdr.anatomy import Boundary, ColumnKind
+from octdr.anatomy import ColumnKind
 from octdr.arrays import Floats
 from octdr.result import Finding
+from octdr.segmentation.clarity import measure_clarity
 from octdr.segmentation.network import Segmentation
 
 
@@ -50,12 +51,14 @@ CENTRE_UM = 1000.0
 MACULA_UM = 2500.0
 MIN_CENTRE_SHARE = 0.85
 MAX_CUT_OFF_SHARE = 0.2
+MIN_FOVEA_IN_VIEW = 0.5
 PIT_OFFSET_UM = 300.0
 MAX_OFFSET_UM = 1500.0
 MAX_AXIAL_UM = 11.0
 MAX_LATERAL_UM = 50.0
-MIN_CONTRAST_TO_NOISE = 2.0
-MIN_CONFIDENCE = 0.5
+MIN_CONTRAST_TO_NOISE = 1.5
+MIN_SHARPNESS = 0.11
+MIN_CONFIDENCE = 0.55
 
 
 @dataclass(frozen=True)
@@ -86,10 +89,10 @@ def _framing_problem(segmentation: Segmentation) -> Problem | None:
     macula = np.abs(overview.columns - overview.fovea_column) * overview.lateral_um <= MACULA_UM
     if overview.kinds[ColumnKind.CUT_OFF, macula].sum() > MAX_CUT_OFF_SHARE * macula.sum():
         return Problem.CUT_OFF
-    if (
-        _centre_share(segmentation) >= MIN_CENTRE_SHARE
-        and overview.fovea_offset_um <= MAX_OFFSET_UM
-    ):
+    near_fovea = (
+        overview.fovea_in_view >= MIN_FOVEA_IN_VIEW and overview.fovea_offset_um <= MAX_OFFSET_UM
+    )
+    if near_fovea and _centre_share(segmentation) >= MIN_CENTRE_SHARE:
         return None
     causes = {
         Problem.DISC_SCAN: overview.share(ColumnKind.DISC),
@@ -105,30 +108,19 @@ def _clarity_problem(segmentation: Segmentation) -> Problem | None:
     overview = segmentation.overview
     if overview.axial_um > MAX_AXIAL_UM or overview.lateral_um > MAX_LATERAL_UM:
         return Problem.LOW_RESOLUTION
-    if contrast_to_noise(segmentation) < MIN_CONTRAST_TO_NOISE:
+    clarity = measure_clarity(segmentation)
+    if clarity.contrast_to_noise < MIN_CONTRAST_TO_NOISE:
         return Problem.LOW_SIGNAL
-    if _macular_confidence(segmentation).mean() < MIN_CONFIDENCE:
+    # Severe disease blurs the layers in places; a poor image leaves no part sure.
+    surest = np.quantile(_macular_confidence(segmentation).mean(axis=0), 0.8)
+    if surest < MIN_CONFIDENCE or clarity.sharpness < MIN_SHARPNESS:
         return Problem.UNCERTAIN
     return None
 
 
-def contrast_to_noise(segmentation: Segmentation) -> float:
-    """The inner retina's brightness above the vitreous, over the noise of a traced cell."""
-    present = segmentation.boundaries.present
-    rows = segmentation.window.from_image(segmentation.boundaries.rows)[:, present]
-    cells = (segmentation.strip[:, ::2] + segmentation.strip[:, 1::2])[:, present] / 2
-    surface, shares = rows[Boundary.ILM], np.linspace(0.1, 0.9, 6)[:, None]
-    depths = np.array(
-        [surface + shares * (rows[Boundary.IPL_INL] - surface), surface - 4 - 8 * shares]
-    )
-    inner, vitreous = cells[np.clip(depths, 0, len(cells) - 1).astype(int), np.arange(len(surface))]
-    noise = np.abs(inner[:, 2:] - inner[:, :-2]).mean()
-    return float((np.median(inner) - np.median(vitreous)) / (noise + 0.5))
-
-
 def _distances_um(segmentation: Segmentation) -> Floats:
     offsets = segmentation.boundaries.columns - segmentation.fovea_column
-    return np.abs(offsets) * segmentation.overview.lateral_um
+    return np.asarray(np.abs(offsets) * segmentation.overview.lateral_um)
 
 
 def _centre_share(segmentation: Segmentation) -> float:

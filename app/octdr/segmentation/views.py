@@ -46,12 +46,11 @@ def strip_window(columns: Floats, surface: Floats, floor: Floats, row_step: floa
 
 def standardise(view: Floats, tissue: Floats) -> Floats:
     """Scale a view by the mean and spread of `tissue`, a sample of its pixels."""
-    return np.clip((view - tissue.mean()) / (tissue.std() + 1), -5, 5)
+    return np.asarray(np.clip((view - tissue.mean()) / (tissue.std() + 1), -5, 5))
 
 
 def retina_sample(view: Floats, window: Window, surface: Floats, floor: Floats) -> Floats:
     """Pixels from between two image-row curves, at the same relative depths in each column."""
     shares = np.linspace(0, 1, 24)[:, None]
     rows = (surface + shares * (floor - surface) - window.tops)[:, ::4] / window.row_step
-    rows = np.clip(rows, 0, window.height - 1).astype(int)
-    return view[rows, np.arange(0, view.shape[1], 4)]
+    return np.take_along_axis(view[:, ::4], np.clip(rows, 0, window.height - 1).astype(int), axis=0)

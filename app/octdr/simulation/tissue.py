@@ -192,7 +192,7 @@ class Canvas:
 
     def _line(self, rows: Floats, half_width_um: float) -> Floats:
         distance = (self._y - rows.astype(np.float32)) * (self._axial_um / half_width_um)
-        return np.maximum(1 - 0.3 * distance * distance, 0) ** 2
+        return np.asarray(np.maximum(1 - 0.3 * distance * distance, 0) ** 2)
 
     def _texture(self, axial_um: float, lateral_um: float) -> Floats:
         grain = (axial_um / self._axial_um, lateral_um / self._lateral_um)

@@ -22,7 +22,7 @@ def fit_classifier(cohort: Cohort) -> Classifier:
     scaler = fit_scaler(cohort.features[:, 0])
     lesson = lesson_for(cohort, scaler, Diagnosis.DR, Diagnosis.NO_DR)
     fusion, log_odds = fit_fusion(lesson)
-    threshold = probability(np.quantile(log_odds[~lesson.labels], 1 - DR_FALSE_ALARMS))
+    threshold = np.quantile(probability(log_odds[~lesson.labels]), 1 - DR_FALSE_ALARMS)
     return Classifier(
         scaler=scaler,
         fusion=fusion,

@@ -33,7 +33,7 @@ def scan_stream(
         source = sources[rng.choice(len(sources), p=shares / shares.sum())]
         if source is simulated and rng.random() < max(1 / REUSE, 1 - len(simulated) / 100):
             simulated.append(_simulate(rng))
-        yield source[rng.integers(len(source))]
+        yield source[int(rng.integers(len(source)))]
 
 
 def tracer_batches(scans: Iterator[LabelledScan], rng: Generator) -> Iterator[list[Example]]:

@@ -110,7 +110,9 @@ def locator_example(scan: LabelledScan, rng: Generator) -> Example:
         kinds[kinds == ColumnKind.RETINA] = ColumnKind.UPSIDE_DOWN
         return Example(views.standardise(view, view)[::-1], rows * np.nan, kinds)
     if turn < 0.10:  # On its side, or black on white: neither can be traced as it stands.
-        return blank_example(cv2.resize(view.T, view.shape[::-1]) if turn < 0.09 else 255 - view)
+        return blank_example(
+            np.asarray(cv2.resize(view.T, view.shape[::-1]), float) if turn < 0.09 else 255 - view
+        )
     return Example(views.standardise(view, view), rows, kinds, estimates=estimates)
 
 
@@ -126,10 +128,10 @@ def _random_overview(scan: LabelledScan, rng: Generator) -> Window:
     if rng.random() < 0.2:
         return replace(whole, columns=whole.columns[::mirror])
     span = width * rng.choice(
-        [1, rng.uniform(0.5, 1), rng.uniform(0.15, 0.5), rng.uniform(1, 1.9)],
-        p=[0.35, 0.42, 0.05, 0.18],
+        [1, rng.uniform(0.5, 1), rng.uniform(0.15, 0.55), rng.uniform(1, 1.9)],
+        p=[0.32, 0.34, 0.18, 0.16],
     )
-    start = (width - span) * rng.uniform(0, 1)
+    start = (width - span) * rng.beta(0.7, 0.7)
     columns = spread_over(start, start + span, count)[::mirror]
     depth = height * rng.choice([rng.uniform(0.7, 1.1), log_uniform(rng, 0.28, 1.5)])
     middle = np.nanmedian(scan.boundaries[OUTLINE])
@@ -158,7 +160,8 @@ def _estimates(scan: LabelledScan, window: Window) -> tuple[float, float, float,
     in_view = not (fovea < 0 or fovea > len(columns) - 1)
     beyond_um = 0 if in_view else np.abs(columns - scan.fovea_column).min() * scan.lateral_um
     return (
-        fovea if in_view and not scan.fovea_offset_um > 1500 else np.nan,
+        # A fovea beyond the view is placed on its edge, which the quality gate then refuses.
+        np.nan if scan.fovea_offset_um > 1500 else np.clip(fovea, 0, len(columns) - 1.01),
         np.log(window.row_step * scan.axial_um / views.REFERENCE_AXIAL_UM),
         np.log(window.column_step * scan.lateral_um / views.REFERENCE_LATERAL_UM),
         np.log1p(np.hypot(scan.fovea_offset_um, beyond_um) / views.PIT_RADIUS_UM),

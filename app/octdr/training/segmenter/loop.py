@@ -12,7 +12,6 @@ from octdr.training.segmenter.network import BoundaryNet
 
 logger = logging.getLogger(__name__)
 
-PEAK_RATE = 0.004
 WARM_UP_STEPS = 60
 CHECKPOINT_STEPS = 200
 SETTLED_SHARE = 0.85
@@ -22,7 +21,12 @@ Loss = Callable[[BoundaryNet, Sequence[Example]], Tensor]
 
 
 def optimise(
-    network: BoundaryNet, loss: Loss, batches: Iterator[list[Example]], steps: int, checkpoint: Path
+    network: BoundaryNet,
+    loss: Loss,
+    batches: Iterator[list[Example]],
+    steps: int,
+    peak_rate: float,
+    checkpoint: Path,
 ) -> None:
     network.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
     optimiser = torch.optim.AdamW(network.parameters(), weight_decay=0.02, betas=(0.9, 0.98))
@@ -34,7 +38,7 @@ def optimise(
     for step in range(done + 1, steps + 1):
         network.train(step < SETTLED_SHARE * steps)
         for group in optimiser.param_groups:
-            group["lr"] = PEAK_RATE * min(step / WARM_UP_STEPS, 1 - (step - 1) / steps)
+            group["lr"] = peak_rate * min(step / WARM_UP_STEPS, 1 - (step - 1) / steps)
         value = loss(network, next(batches))
         optimiser.zero_grad()
         value.backward()  # type: ignore[no-untyped-call]

@@ -40,7 +40,7 @@ def locator_loss(network: BoundaryNet, batch: Sequence[Example]) -> Tensor:
     means = (values[:, Estimate.LOG_AXIAL :] * retina).sum(2) / retina.sum(2).clamp(min=1)
     known = targets[:, 1:].isfinite() & (retina.sum(2) > 8)
     scales = ((means - targets[:, 1:].nan_to_num()).abs() * known * ESTIMATE_WEIGHTS).sum(1).mean()
-    return _depth_loss(network, outputs, batch) + 2 * kind + 0.3 * fovea + scales
+    return _depth_loss(network, outputs, batch) + 2 * kind + 0.4 * fovea + scales
 
 
 def _run(network: BoundaryNet, batch: Sequence[Example]) -> Outputs:

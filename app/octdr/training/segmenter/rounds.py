@@ -14,8 +14,9 @@ from octdr.training.segmenter.self_training import model_label
 
 logger = logging.getLogger(__name__)
 
-ROUNDS = ((4000, 3600), (4000, 8000))
-"""Steps of the locator and of the tracer. Each round's networks label the scans for the next."""
+ROUNDS = ((0.004, 4000, 3600), (0.004, 4000, 8000), (0.002, 3600, 4400))
+"""The peak learning rate, and the steps of the locator and of the tracer. Each round's networks
+label the scans for the next."""
 
 
 def train_networks(scans: RealScans, checkpoints: Path, effort: float = 1) -> tuple[bytes, bytes]:
@@ -28,7 +29,7 @@ def train_networks(scans: RealScans, checkpoints: Path, effort: float = 1) -> tu
         ("tracer", network.new_tracer(), losses.tracer_loss, batches.tracer_batches),
     )
     exported: list[bytes] = []
-    for number, round_steps in enumerate(ROUNDS, 1):
+    for number, (rate, *round_steps) in enumerate(ROUNDS, 1):
         labelled = []
         if exported:
             teacher = NetworkSegmenter(*exported)
@@ -40,7 +41,7 @@ def train_networks(scans: RealScans, checkpoints: Path, effort: float = 1) -> tu
         for (name, model, loss, make_batches), steps in zip(jobs, round_steps, strict=True):
             rng, checkpoint = np.random.default_rng(number), checkpoints / f"{name}{number}.pt"
             stream = make_batches(batches.scan_stream(scans.drawn, labelled, rng), rng)
-            optimise(model, loss, stream, max(round(steps * effort), 1), checkpoint)
+            optimise(model, loss, stream, max(round(steps * effort), 1), rate, checkpoint)
             network.export(model, checkpoint.with_suffix(".onnx"))
             exported.append(checkpoint.with_suffix(".onnx").read_bytes())
     return exported[0], exported[1]
