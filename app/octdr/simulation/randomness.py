@@ -32,4 +32,4 @@ def bell(x_um: Floats, centre_um: float, width_um: float, power: float = 2) -> F
 
 def dome(x_um: Floats, centre_um: float, radius_um: float, power: float = 1) -> Floats:
     """1 at the centre and 0 beyond the radius; a lower power has steeper sides."""
-    return np.maximum(1 - ((x_um - centre_um) / radius_um) ** 2, 0) ** power
+    return np.asarray(np.maximum(1 - ((x_um - centre_um) / radius_um) ** 2, 0) ** power)
