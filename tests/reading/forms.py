@@ -6,6 +6,7 @@ import subprocess
 import tempfile
 from pathlib import Path
 
+import cv2
 import numpy as np
 import pydicom
 from PIL import Image
@@ -62,6 +63,10 @@ def rgb(pixels):
     return np.dstack([pixels] * 3)
 
 
+def deep_colour(pixels, suffix, bits=12):
+    return cv2.imencode(suffix, rgb(widened(pixels, bits)))[1].tobytes()
+
+
 def _shuffled_palette(pixels):
     codes = np.random.default_rng(0).permutation(256).astype(np.uint8)
     image = Image.fromarray(codes[pixels])
@@ -97,6 +102,7 @@ LOSSLESS = {
     "png 16-bit": lambda p: encode(widened(p)),
     "png 12 bits in 16": lambda p: encode(widened(p, 12)),
     "png rgb": lambda p: encode(rgb(p)),
+    "png rgb 12 bits in 16": lambda p: deep_colour(p, ".png"),
     "png rgba": lambda p: saved(Image.fromarray(p).convert("RGBA"), "PNG"),
     "png palette": _shuffled_palette,
     "png black on white": lambda p: encode(~p),
@@ -104,6 +110,7 @@ LOSSLESS = {
     "bmp rgb": lambda p: encode(rgb(p), "BMP"),
     "tiff": lambda p: encode(p, "TIFF"),
     "tiff lzw 16-bit": lambda p: encode(widened(p), "TIFF", compression="tiff_lzw"),
+    "tiff rgb 12 bits in 16": lambda p: deep_colour(p, ".tif"),
     "tiff float": lambda p: encode((p / 255).astype(np.float32), "TIFF"),
     "dicom": opt_dicom,
     "dicom bare": _bare,

@@ -2,10 +2,11 @@
 
 import numpy as np
 import pytest
+from PIL import Image
 
 from octdr.anatomy import Boundary
 from octdr.simulation import Condition, simulate
-from tests.reading.forms import LOSSLESS
+from tests.reading.forms import LOSSLESS, saved
 from tests.reading.screenshots import beside_localizer, in_a_window, with_overlay
 from tests.scans import encode
 
@@ -29,6 +30,13 @@ def test_screenshots_and_overlays_do_not_change_the_outcome(condition, pipeline)
     ]
     clean = pipeline.diagnose(encode(scan.pixels)).outcome
     assert [pipeline.diagnose(encode(image)).outcome for image in exports] == [clean] * 4
+
+
+@pytest.mark.parametrize("mode", ["1", "P"])
+def test_a_dithered_scan_is_not_graded(mode, pipeline, pixels):
+    dithered = Image.fromarray(pixels).convert("RGB").convert(mode)
+    result = pipeline.diagnose(saved(dithered, "PNG"))
+    assert [problem.code for problem in result.quality.problems] == ["too_few_greys"]
 
 
 def test_coordinates_are_those_of_the_screenshot(pipeline, truth):

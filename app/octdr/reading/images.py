@@ -9,6 +9,7 @@ import numpy as np
 from PIL import BmpImagePlugin, ExifTags, Image, JpegImagePlugin, PngImagePlugin, TiffImagePlugin
 
 from octdr.reading import limits
+from octdr.reading.deep_colour import decode_deep_colour, is_deep_colour
 from octdr.reading.frames import Frame, Samples
 from octdr.reading.jpeg import decode_jpeg
 from octdr.reading.signatures import Format
@@ -49,6 +50,8 @@ class ImageFile:
         limits.check_frame(*self._image.size)
         if self._format is Format.JPEG and self._image.mode != "CMYK":
             samples = decode_jpeg(self._data)
+        elif is_deep_colour(self._image, self._data):
+            samples = decode_deep_colour(self._image, self._data)
         else:
             samples = _flatten(self._image)
         # Pillow has turned a TIFF page by now, and has dropped its orientation.

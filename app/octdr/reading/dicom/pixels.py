@@ -10,6 +10,7 @@ from pydicom.pixels.utils import as_pixel_options
 from octdr.errors import UnreadableFileError
 from octdr.reading.dicom.codestreams import layout_of, without_application_data
 from octdr.reading.dicom.storage import Fragments
+from octdr.reading.dicom.wrapping import unwrapped
 from octdr.reading.frames import Samples
 from octdr.reading.jpeg import colour_space, decode_jpeg
 
@@ -46,7 +47,8 @@ def check_syntax(syntax: uid.UID) -> None:
 def decode_frame(fragments: Fragments, header: Dataset, syntax: uid.UID) -> Samples:
     """Grey with high values bright, or RGB."""
     if not syntax.is_encapsulated:
-        samples = _decode(bytes(fragments[0]), header, syntax)
+        stored = bytes(fragments[0])
+        samples = unwrapped(_decode(stored, header, syntax), stored, syntax.is_little_endian)
     elif syntax == uid.RLELossless:
         samples = _decode(encapsulate([bytes(fragments[0])]), header, syntax)
     else:
@@ -56,8 +58,8 @@ def decode_frame(fragments: Fragments, header: Dataset, syntax: uid.UID) -> Samp
     if photometric == "PALETTE COLOR":
         return apply_color_lut(samples, header)[..., :3]
     if photometric == "MONOCHROME1":
-        signed = samples.dtype.kind == "i"
-        return ~samples if signed else ~samples & (2**header.BitsStored - 1)
+        bits = max(header.BitsStored, int(samples.max()).bit_length())
+        return ~samples if samples.dtype.kind == "i" else ~samples & (2**bits - 1)
     return samples
 
 

@@ -25,6 +25,10 @@ OBSCURED = Finding(
     code="obscured",
     advice="Drawn lines or text hide too much of the retina. Export the scan without overlays.",
 )
+TOO_FEW_GREYS = Finding(
+    code="too_few_greys",
+    advice="The image has only a few shades of grey. Export the B-scan as an 8-bit grey PNG.",
+)
 MARKS_REMOVED = Finding(
     code="marks_removed",
     advice="Lines or text drawn on the scan were painted over. An export without them is better.",
@@ -50,6 +54,8 @@ def to_scan(frame: Frame) -> Scan:
         if colour.is_false_colour(image):
             return Scan(grey, info, (FALSE_COLOUR, *problems), source=frame.source)
         grey, coloured_ink = colour.separate_colour(image, grey)
+    if tone.is_posterised(image):
+        return Scan(grey, info, (TOO_FEW_GREYS, *problems), source=frame.source)
     if tone.is_black_on_white(grey):
         grey = ~grey
         notes.append(INVERTED)

@@ -15,6 +15,8 @@ MIN_LIGHT_SHARE = 0.3
 MAX_WEDGE_SHARE = 0.6
 OUTLIER_RATIO = 8
 SAMPLES_A_SIDE = 64
+MIN_GREYS = 10
+"""Real scans have over a hundred. At 16 the outcome holds; at 8 it starts to change."""
 
 
 def to_eight_bits(samples: Samples) -> Pixels:
@@ -52,6 +54,11 @@ def is_black_on_white(grey: Pixels) -> bool:
         half.sum() for half in np.array_split(shares[WHITE - SATURATED + 1 : SATURATED], 2)
     )
     return bool(light > dark or shares[SATURATED:].sum() > MAX_WEDGE_SHARE)
+
+
+def is_posterised(image: Pixels) -> bool:
+    """As in a bilevel or web-palette file. A blank image is not: it is no scan at all."""
+    return 1 < len(np.bincount(thinned(image).ravel()).nonzero()[0]) < MIN_GREYS
 
 
 def thinned(image: Samples) -> Samples:
