@@ -43,6 +43,12 @@ def _without_positions():
     return to_bytes(volume_dataset(RIGHT, PerFrameFunctionalGroupsSequence=None))
 
 
+def _drowned_in_noise():
+    frames = frames_of(RIGHT)
+    noise = np.random.default_rng(0).normal(40, 25, frames.shape)
+    return opt_dicom((0.15 * frames + noise).clip(0, 255).astype(np.uint8))
+
+
 @pytest.mark.parametrize(
     ("build", "need"),
     [
@@ -51,6 +57,7 @@ def _without_positions():
         (_without_positions, "a raster"),
         (lambda: opt_dicom(frames_of(RIGHT), laterality=""), "the eye"),
         (lambda: opt_dicom(frames_of(RIGHT)[17:]), "the fovea"),
+        (_drowned_in_noise, "the fovea"),
     ],
 )
 def test_without_a_map_a_note_says_what_is_missing(pipeline, build, need):

@@ -12,6 +12,7 @@ from octdr.pipeline.fundus_grid import FundusGrid
 from octdr.reading import Recording
 from octdr.result import Curve, Finding, ScanInfo, ThicknessMap
 from octdr.segmentation.network import NetworkSegmenter
+from octdr.segmentation.quality import assess
 
 MAX_PIT_OFFSET_UM = 600.0
 """If the nearest frame passes farther from the pit, the volume is of somewhere else."""
@@ -41,6 +42,8 @@ def map_thickness(
     traced = segmenter.segment(nearest.pixels)
     if np.isnan(traced.fovea_column) or traced.overview.fovea_offset_um > MAX_PIT_OFFSET_UM:
         return _no_map("the fovea, which was not found in this volume")
+    if nearest.problems or assess(traced).problems:
+        return _no_map("a gradable frame through the fovea")
 
     grid = FundusGrid(raster, foveal.width, foveal.lateral_um)
     lines = [_thickness_rows(recording, segmenter, frame) for frame in grid.frames]
