@@ -25,7 +25,7 @@ def read(body, step=2**16):
 def test_the_file_survives_any_chunking(pieces, step):
     file = b"".join(pieces)
     body = part("frame", b"") + part("file", file, "a.png") + part("subject", "Zoë".encode()) + END
-    assert read(body, step) == (file, {"subject": "Zoë"})
+    assert read(body, step) == (file, [("frame", ""), ("subject", "Zoë")])
 
 
 @pytest.mark.parametrize(

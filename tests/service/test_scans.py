@@ -24,6 +24,33 @@ def test_parameters_come_from_the_query_and_the_form(client, png):
     assert result["markers"]
 
 
+def test_repeats_of_include_add_up(client, png):
+    form = {"include": ["boundaries", "markers"]}
+    result = client.post("/diagnose?include=image", files={"file": png}, data=form).json()
+    assert all(result[part] for part in ("boundaries", "markers", "image"))
+
+
+@pytest.mark.parametrize("path", ["/diagnose", "/segment"])
+def test_blank_parameters_and_the_default_format_are_accepted(client, png, path):
+    query = {"laterality": None, "frame": None, "format": "json"}
+    assert client.post(path, params=query, content=png).json()["scan"]["laterality"] is None
+
+
+@pytest.mark.parametrize(
+    ("query", "form", "detail"),
+    [
+        ("laterality=R&laterality=L", {}, "`laterality` has two"),
+        ("format=json", {"format": "png"}, "`format` has two"),
+        ("format=pdf", {"subject": ["P-1", "P-2"]}, "`subject` has two"),
+        ("subject=P-1", {}, "as a form field"),
+    ],
+)
+def test_an_ambiguous_or_misplaced_parameter_is_refused(client, png, query, form, detail):
+    problem = client.post(f"/diagnose?{query}", files={"file": png}, data=form).json()
+    assert problem["code"] == "invalid_parameter"
+    assert detail in problem["detail"]
+
+
 def test_segment_gives_the_librarys_tracing(client, png, pipeline):
     tracing = client.post("/segment?laterality=R", content=png).json()
     assert tracing == pipeline.segment(png, Options(laterality="R")).model_dump(mode="json")

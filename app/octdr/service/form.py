@@ -19,9 +19,8 @@ class FormReader:
 
     def __init__(self, boundary: bytes, on_file: Callable[[memoryview], None]) -> None:
         self._on_file = on_file
-        self._fields: dict[str, bytes] = {}
+        self._fields: list[tuple[str, bytearray]] = []
         self._header = self._value = self._disposition = b""
-        self._name = ""
         self._complete = False
         with _parsing():
             self._parser = MultipartParser(
@@ -40,12 +39,12 @@ class FormReader:
         with _parsing():
             self._parser.write(chunk)
 
-    def finish(self) -> dict[str, str]:
-        """The text fields. An empty one, as a browser sends for a blank input, is left out."""
+    def finish(self) -> list[tuple[str, str]]:
+        """The text fields, as names and values. A name may be repeated."""
         if not self._complete:
             raise _malformed()
         try:
-            return {name: value.decode() for name, value in self._fields.items() if value}
+            return [(name, value.decode()) for name, value in self._fields if name != FILE_FIELD]
         except UnicodeDecodeError as error:
             raise InvalidParameterError("Send each text field as UTF-8.") from error
 
@@ -62,18 +61,21 @@ class FormReader:
 
     def _begin_field(self) -> None:
         _, parameters = parse_options_header(self._disposition)
-        self._name, self._disposition = parameters.get(b"name", b"").decode("latin-1"), b""
-        if parameters.get(b"filename") and self._name != FILE_FIELD:
+        name, self._disposition = parameters.get(b"name", b"").decode("latin-1"), b""
+        if parameters.get(b"filename") and name != FILE_FIELD:
             raise MissingFileError("Send the scan, and no other file, in the field `file`.")
-        if self._name in self._fields or len(self._fields) == MAX_FIELDS:
-            raise InvalidParameterError("Send one scan a request, and each field once.")
-        self._fields[self._name] = b""
+        if name == FILE_FIELD and name in dict(self._fields):
+            raise InvalidParameterError("Send one scan a request.")
+        if len(self._fields) == MAX_FIELDS:
+            raise InvalidParameterError(f"Send no more than {MAX_FIELDS} fields.")
+        self._fields.append((name, bytearray()))
 
     def _add_to_field(self, data: bytes, start: int, end: int) -> None:
-        if self._name == FILE_FIELD:
+        name, value = self._fields[-1]
+        if name == FILE_FIELD:
             self._on_file(memoryview(data)[start:end])
-        elif len(self._fields[self._name]) + end - start <= MAX_FIELD_BYTES:
-            self._fields[self._name] += data[start:end]
+        elif len(value) + end - start <= MAX_FIELD_BYTES:
+            value.extend(data[start:end])
         else:
             raise InvalidParameterError(
                 f"A text field is over {MAX_FIELD_BYTES} bytes. The scan goes in the field `file`."

@@ -14,7 +14,7 @@ from octdr.service.problems import problem_response
 from octdr.service.record import record_of
 from octdr.service.upload import read_upload
 from octdr.workers.messages import Answer, Failure, Reply
-from octdr.workers.parameters import DiagnoseParameters, Parameters, SegmentParameters
+from octdr.workers.parameters import DiagnoseParameters, Parameters, SegmentParameters, gather
 from octdr.workers.pool import Pool
 
 
@@ -39,8 +39,9 @@ def scan_routes(pool: Pool, admission: Admission, upload_timeout_s: float) -> AP
         with admission.memory() as claim:
             upload = await read_upload(request, claim, upload_timeout_s)
             record.input_sha256, record.input_bytes = upload.hash.hexdigest(), upload.payload.size
-            subject = upload.fields.pop("subject", None)
-            job = query.with_fields(upload.fields).job(record.id, subject)
+            values = gather([*request.query_params.multi_items(), *upload.fields])
+            subject = values.pop("subject", None)
+            job = query.parse(values).job(record.id, subject)
             with admission.place():
                 reply = await _while_connected(request, pool.run(job, upload.payload))
         if isinstance(reply, Failure):

@@ -18,7 +18,7 @@ class Upload:
     def __init__(self) -> None:
         self.payload = Payload()
         self.hash = hashlib.sha256()
-        self.fields: dict[str, str] = {}
+        self.fields: list[tuple[str, str]] = []
 
     def append(self, data: bytes | memoryview) -> None:
         self.payload.append(data)

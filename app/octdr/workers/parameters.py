@@ -2,9 +2,9 @@
 
 from abc import abstractmethod
 from collections.abc import Iterable, Mapping
-from typing import Any, Self
+from typing import Any, Literal, Self
 
-from pydantic import Field, ValidationError, field_validator
+from pydantic import Field, ValidationError, field_validator, model_validator
 
 from octdr.options import Options, ReportFormat, SegmenterName
 from octdr.workers.errors import InvalidParameterError
@@ -12,6 +12,12 @@ from octdr.workers.messages import Diagnose, Job, Segment
 
 
 class Parameters(Options):
+    @model_validator(mode="before")
+    @classmethod
+    def _drop_blanks(cls, values: Mapping[str, object]) -> dict[str, object]:
+        """Browsers send an empty input as `name=`, and httpx sends None so."""
+        return {name: value for name, value in values.items() if value != ""}
+
     @field_validator("include", mode="before")
     @classmethod
     def _split_commas(cls, include: str | Iterable[str]) -> list[str]:
@@ -24,17 +30,6 @@ class Parameters(Options):
             return cls.model_validate(values)
         except ValidationError as error:
             raise invalid_parameters(error.errors()) from None
-
-    def with_fields(self, fields: Mapping[str, str]) -> Self:
-        """Add a form's fields. One that contradicts the query is refused."""
-        if not fields:
-            return self
-        given = self.model_dump(exclude_defaults=True)
-        merged = self.parse({**given, **fields})
-        for name in given:
-            if getattr(merged, name) != getattr(self, name):
-                raise InvalidParameterError(f"The query and the form disagree on `{name}`.")
-        return merged
 
     def options(self) -> Options:
         return Options(**{name: getattr(self, name) for name in Options.model_fields})
@@ -52,9 +47,21 @@ class DiagnoseParameters(Parameters):
 
 class SegmentParameters(Parameters):
     segmenter: SegmenterName = Field(SegmenterName.NETWORK, description="What traces the layers.")
+    format: Literal["json"] = Field("json", description="A tracing has no other form.")
 
     def job(self, id: str | None, subject: str | None) -> Job:
         return Segment(self.options(), self.segmenter)
+
+
+def gather(pairs: Iterable[tuple[str, str]]) -> dict[str, str]:
+    """One value a name. Repeats of `include` add up, and those of any other must agree."""
+    values: dict[str, str] = {}
+    for name, value in pairs:
+        if name == "include":
+            values[name] = f"{values.get(name, '')},{value}"
+        elif value and values.setdefault(name, value) != value:
+            raise InvalidParameterError(f"`{name}` has two different values. Send one.")
+    return values
 
 
 def invalid_parameters(faults: Iterable[Mapping[str, Any]]) -> InvalidParameterError:
@@ -63,5 +70,8 @@ def invalid_parameters(faults: Iterable[Mapping[str, Any]]) -> InvalidParameterE
 
 def _describe(fault: Mapping[str, Any]) -> str:
     name = [part for part in fault["loc"] if isinstance(part, str)][-1]
-    unknown = fault["type"] == "extra_forbidden"
-    return f"`{name}`: {'There is no such parameter' if unknown else fault['msg']}."
+    if fault["type"] != "extra_forbidden":
+        return f"`{name}`: {fault['msg']}."
+    if name == "subject":
+        return "`subject`: Send it as a form field beside `file`, since proxies log URLs."
+    return f"`{name}`: There is no such parameter."
