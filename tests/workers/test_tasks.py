@@ -1,3 +1,5 @@
+import os
+
 from octdr.reading.limits import MAX_UPLOAD_BYTES
 from octdr.workers.messages import Diagnose
 from octdr.workers.tasks import perform
@@ -7,6 +9,11 @@ def test_a_missing_file_says_so(pipeline, tmp_path):
     failure = perform(pipeline, Diagnose(), tmp_path / "gone.png")
     assert failure.code == "file_access"
     assert "No such file" in failure.detail
+
+
+def test_a_pipe_is_refused_and_not_waited_for(pipeline, tmp_path):
+    os.mkfifo(tmp_path / "pipe")
+    assert "a pipe" in perform(pipeline, Diagnose(), tmp_path / "pipe").detail
 
 
 def test_a_huge_file_is_refused_unread(pipeline, tmp_path):

@@ -60,7 +60,8 @@ class Terminal:
     def count(self, kind: str) -> None:
         self.tally[kind] += 1
         self._progress.advance(self._bar)
-        if self._progress.disable and time.monotonic() - self._logged_at > LOGGED_PROGRESS_S:
+        due = time.monotonic() - self._logged_at > LOGGED_PROGRESS_S
+        if self._progress.disable and due and self.tally.total() < self._total:
             self._logged_at = time.monotonic()
             self._print_progress()
 

@@ -52,6 +52,8 @@ def _summary(result: Result) -> Summary:
 def _read(path: Path) -> bytes:
     try:
         check_bytes(path.stat().st_size)
+        if not (path.is_file() or path.is_dir()):  # A worker's own /dev/stdin carries its jobs.
+            raise FileAccessError("This is a pipe or a device. Save the scan to a file first.")
         return path.read_bytes()
     except OSError as error:
         raise FileAccessError(
