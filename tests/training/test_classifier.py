@@ -3,6 +3,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
+from octdr.classification.models import Linear
 from octdr.classification.storage import classifier_from_bytes, classifier_to_bytes
 from octdr.errors import DatasetError
 from octdr.training.classifier import fit_classifier
@@ -69,3 +70,19 @@ def test_test_only_labels_change_nothing(classifier):
 def test_too_few_patients_is_a_clear_error(cohort, message):
     with pytest.raises(DatasetError, match=message):
         fit_classifier(cohort)
+
+
+def test_a_plainly_diseased_retina_is_never_called_healthy(classifier):
+    always, never = (
+        Linear(0 * svm.weights, np.array([sign]))
+        for svm, sign in (
+            (classifier.differential.not_healthy, 1),
+            (classifier.differential.not_dr, -1),
+        )
+    )
+    differential = replace(
+        classifier.differential, not_healthy=always, not_dr=never, max_excess=np.inf
+    )
+    alarmed = replace(classifier, differential=differential)
+    outcomes = [alarmed.judge_features(COHORT.features[row, 0]).outcome for row in (0, 2)]
+    assert outcomes == ["other_abnormality", "dr"]

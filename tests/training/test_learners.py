@@ -39,3 +39,14 @@ def test_out_of_fold_outputs_come_from_models_that_never_saw_the_row():
     model, held_out = cross_fit(memorise, lesson)
     assert model(lesson.inputs).all()
     assert not held_out.any()
+
+
+def test_scores_that_run_backward_count_as_no_evidence():
+    lesson = gaussian_lesson(40)
+    backward = lesson.reading(-lesson.inputs[:, :1])
+    assert not learners.fit_platt(backward)(backward.inputs).any()
+
+
+def test_a_network_fitted_to_a_few_scans_is_not_flat():
+    network = fit_network(gaussian_lesson(10), 30)
+    assert np.diff(network(np.array([[-1.0, 0, 0], [1, 0, 0]]))[:, 0]) > 1

@@ -14,6 +14,9 @@ from octdr.classification.models import Scaler, probability
 from octdr.markers import Markers
 from octdr.result import Grade, Outcome
 
+CONVINCING_DR = 2 / 3
+"""Below these odds of DR, a retina that is plainly diseased has some other disease."""
+
 
 @dataclass(frozen=True)
 class Verdict:
@@ -27,9 +30,12 @@ class Verdict:
 
 @dataclass(frozen=True)
 class Classifier:
-    scaler: Scaler
+    healthy_scaler: Scaler
+    """For the fusion. Against healthy eyes' own spread, oedema cannot drown early change."""
     fusion: Fusion
     threshold: float
+    scaler: Scaler
+    """For the differential and the grader, which must tell severe diseases apart."""
     differential: Differential | None = None
     grader: Grader | None = None
 
@@ -38,12 +44,9 @@ class Classifier:
 
     def judge_features(self, features: Floats) -> Verdict:
         scaled = self.scaler(features[None])
-        evidence = self.fusion(scaled)
+        evidence = self.fusion(self.healthy_scaler(features[None]))
         dr_probability = float(probability(evidence.overall)[0])
-        suspected = dr_probability >= self.threshold
-        outcome = Outcome.DR if suspected else Outcome.NO_DR
-        if self.differential and self.differential.is_other(features, scaled[0], suspected):
-            outcome = Outcome.OTHER_ABNORMALITY
+        outcome = self._outcome(features, scaled[0], dr_probability)
         return Verdict(
             outcome=outcome,
             dr_probability=dr_probability,
@@ -51,6 +54,17 @@ class Classifier:
             marker_probabilities=probability(evidence.markers).reshape(len(Layer), -1),
             grade=self._grade(scaled) if outcome is Outcome.DR else None,
         )
+
+    def _outcome(self, features: Floats, scaled: Floats, dr_probability: float) -> Outcome:
+        outcome = Outcome.DR if dr_probability >= self.threshold else Outcome.NO_DR
+        if self.differential is None:
+            return outcome
+        weak = dr_probability < max(self.threshold, CONVINCING_DR)
+        if weak and self.differential.is_diseased(scaled):
+            return Outcome.OTHER_ABNORMALITY
+        if outcome is Outcome.DR and self.differential.is_unlike_dr(features, scaled):
+            return Outcome.OTHER_ABNORMALITY
+        return outcome
 
     def _grade(self, scaled: Floats) -> Grade | None:
         if self.grader is None:

@@ -33,9 +33,10 @@ class Differential:
     """Catches a disease that no SVM was shown, by its being unlike any DR."""
     max_excess: float
 
-    def is_other(self, features: Floats, scaled: Floats, dr_suspected: bool) -> bool:
+    def is_diseased(self, scaled: Floats) -> bool:
+        return bool(self.not_healthy(scaled)[0] > 0)
+
+    def is_unlike_dr(self, features: Floats, scaled: Floats) -> bool:
         """For one scan's features, as measured and as scaled."""
-        if not (dr_suspected or self.not_healthy(scaled)[0] > 0):
-            return False
-        unlike_dr = self.dr_range.excess(features[RETINA]) > self.max_excess
-        return bool(unlike_dr or self.not_dr(scaled[RETINA])[0] > 0)
+        out_of_range = self.dr_range.excess(features[RETINA]) > self.max_excess
+        return bool(out_of_range or self.not_dr(scaled[RETINA])[0] > 0)

@@ -6,17 +6,16 @@ import numpy as np
 
 from octdr.arrays import Floats
 
-MAX_DEVIATIONS = 4.0
-"""No single marker, however wild, may decide a diagnosis alone."""
-
 
 @dataclass(frozen=True)
 class Scaler:
     mean: Floats
     spread: Floats
+    limit: float
+    """In deviations: no single marker, however wild, may decide a diagnosis alone."""
 
     def __call__(self, features: Floats) -> Floats:
-        return np.clip((features - self.mean) / self.spread, -MAX_DEVIATIONS, MAX_DEVIATIONS)
+        return np.clip((features - self.mean) / self.spread, -self.limit, self.limit)
 
 
 @dataclass(frozen=True)

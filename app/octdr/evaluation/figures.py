@@ -32,7 +32,7 @@ def score_group(name: str, cohort: Cohort, predictions: Predictions) -> Figures:
         no_dr_patients=cohort.patient_count(~dr),
         ungradable=(~graded).sum(),
         auc=estimate(measures.auc(counts, scores, dr)),
-        auc_within_sites=estimate(_auc_within_sites(counts, scores, cohort)),
+        auc_within_sites=estimate(auc_within_sites(counts, scores, cohort)),
         sensitivity=estimate(measures.mean(counts, correct, among=dr)),
         specificity=estimate(measures.mean(counts, correct, among=~dr)),
         f1=estimate(measures.f1(counts, correct, dr)),
@@ -63,7 +63,7 @@ def leak_warning(figures: Figures) -> str | None:
     )
 
 
-def _auc_within_sites(counts: Floats, scores: Floats, cohort: Cohort) -> Floats:
+def auc_within_sites(counts: Floats, scores: Floats, cohort: Cohort) -> Floats:
     dr, sites = (
         cohort.diagnoses == Diagnosis.DR,
         [cohort.sites == site for site in np.unique(cohort.sites)],

@@ -12,6 +12,8 @@ from octdr.training.learners import fit_scaler
 from octdr.training.lessons import MIN_PATIENTS, lesson_for, require_both_classes
 from octdr.training.manifest import Diagnosis
 
+HEALTHY_LIMIT = 2.0
+"""Deviations from healthy past which a marker is simply abnormal."""
 DR_FALSE_ALARMS = 0.08
 """The share of healthy training eyes that the screening threshold refers."""
 
@@ -20,13 +22,17 @@ def fit_classifier(cohort: Cohort) -> Classifier:
     cohort = cohort.rows(cohort.fittable & cohort.gradable)
     require_both_classes(cohort, MIN_PATIENTS)
     scaler = fit_scaler(cohort.features[:, 0])
-    lesson = lesson_for(cohort, scaler, Diagnosis.DR, Diagnosis.NO_DR)
+    healthy_scaler = fit_scaler(
+        cohort.features[cohort.diagnoses == Diagnosis.NO_DR, 0], HEALTHY_LIMIT
+    )
+    lesson = lesson_for(cohort, healthy_scaler, Diagnosis.DR, Diagnosis.NO_DR)
     fusion, log_odds = fit_fusion(lesson)
     threshold = np.quantile(probability(log_odds[~lesson.labels]), 1 - DR_FALSE_ALARMS)
     return Classifier(
-        scaler=scaler,
+        healthy_scaler=healthy_scaler,
         fusion=fusion,
         threshold=round(float(threshold), 4),
+        scaler=scaler,
         differential=fit_differential(cohort, scaler),
         grader=fit_grader(cohort, scaler),
     )

@@ -15,7 +15,7 @@ from octdr.training.learners import Lesson, cross_fit, fit_network, fit_platt, f
 LAYER_UNITS = 49
 GLOBAL_UNITS = 30
 MARKER_PENALTY = 30.0
-RETINA_PENALTY = 3000.0
+RETINA_PENALTY = 6000.0
 
 
 def fit_fusion(lesson: Lesson) -> tuple[Fusion, Floats]:

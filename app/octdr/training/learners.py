@@ -17,6 +17,8 @@ from octdr.classification.models import Linear, Scaler, TanhNetworks
 Model = TypeVar("Model", bound=Callable[[Floats], Floats])
 
 NETWORK_PENALTY = 3.0
+FULL_PENALTY_SCANS = 300
+"""With fewer scans the penalty shrinks in step, or it would flatten the network."""
 NETWORK_ITERATIONS = 25
 """The networks have few inputs and a strong penalty: more iterations change nothing that counts."""
 
@@ -46,9 +48,9 @@ def cross_fit(fit: Callable[[Lesson], Model], lesson: Lesson) -> tuple[Model, Fl
     return fit(lesson), held_out
 
 
-def fit_scaler(features: Floats) -> Scaler:
+def fit_scaler(features: Floats, limit: float = 4.0) -> Scaler:
     spread = features.std(axis=0)
-    return Scaler(features.mean(axis=0), np.where(spread > 1e-9, spread, 1))
+    return Scaler(features.mean(axis=0), np.where(spread > 1e-9, spread, 1), limit)
 
 
 def fit_svm(lesson: Lesson, penalty: float) -> Linear:
@@ -63,6 +65,8 @@ def fit_platt(lesson: Lesson) -> Linear:
     spread = lesson.inputs.std() + 1e-9
     logistic = LogisticRegression(solver="newton-cholesky")
     logistic.fit(lesson.inputs / spread, lesson.labels, sample_weight=lesson.weights)
+    if logistic.coef_.item() <= 0:  # Scores that run backward are chance: never turn them round.
+        return Linear(np.zeros((1, 1)), np.zeros(1))
     return Linear(logistic.coef_.T / spread, logistic.intercept_)
 
 
@@ -78,7 +82,7 @@ def fit_network(lesson: Lesson, units: int) -> TanhNetworks:
         (units,),
         "tanh",
         solver="lbfgs",
-        alpha=NETWORK_PENALTY,
+        alpha=NETWORK_PENALTY * min(lesson.weights.sum() / FULL_PENALTY_SCANS, 1),
         max_iter=NETWORK_ITERATIONS,
         random_state=0,
     )

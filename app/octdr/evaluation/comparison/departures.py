@@ -34,11 +34,11 @@ def opinions(default: Classifier, fitted: Cohort, held_out: Cohort) -> Iterator[
 
     scores, threshold = _judged(default, tested)
     yield opinion_of(Family.METHOD, DEFAULT, scores, held_out, threshold)
-    yield departure("the whole-retina SVM", *_layers_alone(fitted, default.scaler, tested))
+    yield departure("the whole-retina SVM", *_layers_alone(fitted, default.healthy_scaler, tested))
     yield departure("altered copies", *_judged(fit_classifier(_uncopied(fitted)), tested))
     yield departure("site weights", *_judged(fit_classifier(_unweighted(fitted)), tested))
     yield departure("the fitted threshold", scores, EVEN_ODDS)
-    plain, _ = _layers_alone(_uncopied(_unweighted(fitted)), default.scaler, tested)
+    plain, _ = _layers_alone(_uncopied(_unweighted(fitted)), default.healthy_scaler, tested)
     yield departure("all four", plain, EVEN_ODDS)
 
 

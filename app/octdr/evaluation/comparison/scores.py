@@ -9,7 +9,7 @@ from octdr.arrays import Mask
 from octdr.card import Estimate
 from octdr.evaluation import measures
 from octdr.evaluation.comparison.opinions import DEFAULT, Family, Opinion
-from octdr.evaluation.figures import _auc_within_sites as auc_within_sites
+from octdr.evaluation.figures import auc_within_sites
 from octdr.evaluation.measures import estimate
 from octdr.result import Record
 from octdr.training.cohort import Cohort
