@@ -1,8 +1,11 @@
-"""What simulated scans get as they pass further from the pit: python -m benchmarks.off_pit
+"""What scans get as they pass further from the pit: python -m benchmarks.off_pit [LAYERS]
 
-Healthy eyes only: the simulator draws a disease on the scan line wherever that lies, so it
-cannot show what a scan beside the pit would miss.
+Healthy eyes are simulated. Disease is not, since the simulator draws it on the scan line wherever
+that lies: with the public `layers` folder, its Duke stacks of oedema are used.
 """
+
+import sys
+from pathlib import Path
 
 import numpy as np
 
@@ -20,17 +23,25 @@ def scan(seed, offset_um):
     return encode(scan_eye(random_eye(rng), Scanner(), rng, aim_um=(0, offset_um)).pixels)
 
 
-def main():
+def show(name, pipeline, files):
+    results = [pipeline.diagnose(data) for data in files]
+    refers = [result.refer for result in results]
+    missed = sum(result.scan.through_fovea is False for result in results)
+    print(
+        f"{name}: {refers.count(False)} no_dr, {refers.count(True)} referred, "
+        f"{refers.count(None)} ungradable; {missed} said to miss the pit"
+    )
+
+
+def main(layers=None):
     pipeline = Pipeline(Bundle.load())
-    print(f"Of {EYES} healthy eyes:\noffset, µm  no_dr  referred  ungradable  said to miss the pit")
     for offset in OFFSETS_UM:
-        results = [pipeline.diagnose(scan(seed, offset)) for seed in range(EYES)]
-        refers = [result.refer for result in results]
-        missed = sum(result.scan.through_fovea is False for result in results)
-        print(
-            f"{offset:10}{refers.count(False):7}{refers.count(True):10}{refers.count(None):12}{missed:22}"
-        )
+        show(f"healthy, {offset} µm", pipeline, [scan(seed, offset) for seed in range(EYES)])
+    stacks = sorted(Path(layers).glob("duke_*.png")) if layers else []
+    for away in range(6 if stacks else 0):
+        files = [path.read_bytes() for path in stacks if abs(int(path.stem[-2:]) - 5) == away]
+        show(f"oedema, {away} scans from the foveal one", pipeline, files)
 
 
 if __name__ == "__main__":
-    main()
+    main(*sys.argv[1:])

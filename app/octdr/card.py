@@ -15,6 +15,9 @@ LIMITS = [
     "is lower.",
     "other_abnormality names no disease, and a disease unlike those in training may be called "
     "dr or no_dr.",
+    "Severe DR can be called other_abnormality. It is referred either way.",
+    "The shipped segmenter was self-trained on the public scans, without their diagnoses, and "
+    "the markers and penalties were chosen on them, so figures on those scans are optimistic.",
     "The figures hold for scanners and patients like those in the training data. Run octdr "
     "evaluate on local scans before relying on them.",
 ]

@@ -64,11 +64,13 @@ def test_a_failed_run_leaves_the_bundle_as_it_was(run, folder, trained):
     assert Bundle.load(folder / "ours") == before
 
 
-def test_simulated_boundaries_can_be_scored_and_made_into_an_atlas(run, folder, bundle, trained):
+def test_simulated_boundaries_can_be_scored_and_made_into_an_atlas(run, folder, trained):
     scores = json.loads(run("score-layers", "scans", "--match", "healthy_*", "--json").stdout)
     assert (scores["scans"], len(scores["layers"])) == (8, 12)
     assert scores["mean_error_px"] < 0.7
+    shutil.copytree(folder / "ours", folder / "atlas")
     run("train-atlas", "scans", "--match", "healthy_*", "--out", "atlas")
+    bundle = Bundle.load(folder / "ours")
     changed = [
         p for p, data in Bundle.load(folder / "atlas").parts.items() if data != bundle.parts[p]
     ]

@@ -25,6 +25,8 @@ UNUSABLE = [
     (Problem.DISC_SCAN, lambda: aimed(4500, 0)),
     (Problem.TOO_LITTLE_MACULA, lambda: aimed(-2800, 0)),
     (Problem.TOO_LITTLE_MACULA, lambda: aimed(0, 3000)),
+    (Problem.TOO_LITTLE_MACULA, lambda: simulate(1).pixels[:, 180:]),
+    (Problem.UNCERTAIN, lambda: cv2.GaussianBlur(simulate(1).pixels, (0, 0), 6)),
     (Problem.LOW_RESOLUTION, lambda: cv2.resize(simulate(1).pixels, (110, 110), None, 0, 0, 3)),
     (
         Problem.LOW_SIGNAL,

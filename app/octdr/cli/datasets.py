@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Annotated
 from typer import Argument, Option
 
 if TYPE_CHECKING:
+    from octdr.bundle import Bundle
     from octdr.evaluation.report import Report
     from octdr.evaluation.tables import Table
     from octdr.training.cohort import Cohort
@@ -33,6 +34,14 @@ Match = Annotated[str, Option(metavar="GLOB", help="Use only the scans with such
 BundleOut = Annotated[Path, Option(metavar="DIR", help="Where the bundle goes.")]
 
 
+def base_bundle(models: Path | None, out: Path) -> Bundle:
+    """The bundle whose other parts are kept: --models, else the one in --out, else the shipped."""
+    from octdr.bundle import Bundle, existing_manifest
+
+    replaced = out if existing_manifest(out) else None
+    return Bundle.load(models or replaced)
+
+
 def runner_for(cache: Path, workers: int | None) -> Runner:
     from octdr.training.running import Runner
 
@@ -41,7 +50,7 @@ def runner_for(cache: Path, workers: int | None) -> Runner:
 
 def load_cohort(
     manifest: Path,
-    models: Path | None,
+    bundle: Bundle,
     runner: Runner,
     test_only: list[str] | None,
     stress: bool = False,
@@ -50,7 +59,7 @@ def load_cohort(
     from octdr.training.manifest import read_manifest
 
     sites = [site.casefold() for site in test_only or []]
-    cohort = extract_cohort(read_manifest(manifest), models, runner, sites, stress)
+    cohort = extract_cohort(read_manifest(manifest), bundle, runner, sites, stress)
     ungraded = cohort.rows(~cohort.gradable)
     for path, problem in zip(ungraded.paths, ungraded.problems, strict=True):
         print(printable(f"No verdict for {path}: {problem}"), file=sys.stderr)

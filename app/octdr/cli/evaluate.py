@@ -29,6 +29,7 @@ def evaluate(
     cache: datasets.Cache = datasets.DEFAULT_CACHE,
 ) -> None:
     """Cross-validate training on labelled scans, and write report.json and report.html."""
+    from octdr.bundle import Bundle
     from octdr.evaluation import comparison as comparisons
     from octdr.evaluation import report as reports
     from octdr.evaluation.page import report_page
@@ -38,7 +39,7 @@ def evaluate(
     if compare:
         comparisons.require_comparable(folds)
     runner = datasets.runner_for(cache, workers)
-    cohort = datasets.load_cohort(manifest, models, runner, test_only, stress)
+    cohort = datasets.load_cohort(manifest, Bundle.load(models), runner, test_only, stress)
     report = reports.evaluate(cohort, folds, runner, pools or [], seed)
     datasets.print_report(report)
     tables = []

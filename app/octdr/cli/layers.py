@@ -1,6 +1,7 @@
 """The commands over scans with drawn boundaries."""
 
 import logging
+import shutil
 from pathlib import Path
 from typing import Annotated
 
@@ -10,7 +11,9 @@ from octdr.cli import datasets
 from octdr.cli.serve import Models
 from octdr.errors import DatasetError
 
-STALE_CLASSIFIER = "Its classifier was fitted to another segmenter's markers: run octdr train."
+STALE_CLASSIFIER = (
+    "Its classifier was fitted to another segmenter's markers: run octdr train on it."
+)
 
 
 def score_layers(
@@ -55,7 +58,7 @@ def train_atlas(
     from octdr.training.atlas import build_database
     from octdr.training.drawn import read_drawn_scans
 
-    base, scans = Bundle.load(models), read_drawn_scans(folder, match)
+    base, scans = datasets.base_bundle(models, out), read_drawn_scans(folder, match)
     try:
         atlas = build_database(list(scans.values())).to_bytes()
     except DatasetError as error:
@@ -84,23 +87,27 @@ def train_segmenter(
 ) -> None:
     """Copy a bundle, with newly trained segmentation networks. Resumes if interrupted.
 
-    Needs the segmenter extra, and about an hour and a half on two cores.
+    Needs the segmenter extra, and about two hours on two cores.
     """
     from importlib.util import find_spec
 
     if not (find_spec("torch") and find_spec("onnx")):
         raise BadParameter("Training the networks needs torch and onnx: pip install '.[segmenter]'")
-    from octdr.bundle import Bundle, Part, existing_manifest
+    from octdr.bundle import Bundle, Part
     from octdr.training.segmenter.rounds import train_networks
     from octdr.training.segmenter.scans import real_scans
 
     logging.basicConfig(level=logging.INFO, format="%(asctime)s %(message)s")
-    existing_manifest(out)
-    base, scans = Bundle.load(models), real_scans(drawn, match, (axial_um, lateral_um), unlabelled)
-    locator, tracer = train_networks(scans, out / "checkpoints", effort)
+    base, scans = (
+        datasets.base_bundle(models, out),
+        real_scans(drawn, match, (axial_um, lateral_um), unlabelled),
+    )
+    checkpoints = out / "segmenter-checkpoints"
+    locator, tracer = train_networks(scans, checkpoints, effort)
     card = base.manifest.card.model_copy(
         update={"figures": [], "outcomes": [], "method": "", "warnings": [STALE_CLASSIFIER]}
     )
     parts = base.parts | {Part.LOCATOR: locator, Part.TRACER: tracer}
     Bundle.of(parts, base.manifest.version, card).save(out)
+    shutil.rmtree(checkpoints)  # A later run must not take them for its own.
     print(f"Wrote {out}. {STALE_CLASSIFIER}")

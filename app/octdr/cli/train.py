@@ -5,7 +5,7 @@ from datetime import date
 from pathlib import Path
 from typing import Annotated
 
-from typer import Option
+from typer import BadParameter, Option
 
 from octdr.cli import datasets
 from octdr.cli.serve import Models, Workers
@@ -32,20 +32,23 @@ def train(
 ) -> None:
     """Train a bundle on a site's own labelled scans.
 
-    The segmenters are copied from the shipped bundle, or from --models.
+    The segmenters are copied from --models, else from a bundle in --out, else the shipped one.
     """
-    from octdr.bundle import Bundle, Part, existing_manifest
+    from octdr.bundle import Bundle, Part
     from octdr.classification.storage import classifier_to_bytes
+    from octdr.evaluation.groups import site_groups
     from octdr.evaluation.report import evaluate
     from octdr.evaluation.schemes import describe_scheme
     from octdr.training.classifier import fit_classifier
     from octdr.training.description import describe, read_sources
 
     describe_scheme(folds)
-    existing_manifest(out)
-    base, runner = Bundle.load(models), datasets.runner_for(cache, workers)
+    if folds == "disease":
+        raise BadParameter("--folds disease gives no figures for DR. Use it with octdr evaluate.")
+    base, runner = datasets.base_bundle(models, out), datasets.runner_for(cache, workers)
     credits = read_sources(sources) if sources else base.manifest.card.segmenter_sources()
-    cohort = datasets.load_cohort(manifest, models, runner, test_only)
+    cohort = datasets.load_cohort(manifest, base, runner, test_only)
+    site_groups(cohort, pools or [])
     print("Fitting the classifier", file=sys.stderr)
     classifier = fit_classifier(cohort)
     card = describe(classifier, cohort, credits)

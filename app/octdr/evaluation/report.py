@@ -11,9 +11,10 @@ from octdr.evaluation import measures
 from octdr.evaluation.figures import count_outcomes, leak_warning, score_group
 from octdr.evaluation.groups import dr_groups, outcome_groups, site_groups
 from octdr.evaluation.predictions import Predictions, cross_predict
-from octdr.evaluation.schemes import describe_scheme, held_out_sets
+from octdr.evaluation.schemes import describe_scheme, held_out_sets, training_rows
 from octdr.result import Outcome, Record
 from octdr.training.cohort import Cohort
+from octdr.training.lessons import MIN_PATIENTS
 from octdr.training.manifest import Diagnosis
 from octdr.training.running import Runner
 from octdr.training.views import STRESS_VIEWS, VIEWS
@@ -55,7 +56,9 @@ def evaluate(
     cohort: Cohort, scheme: str, runner: Runner, pools: Sequence[str] = (), seed: int = 0
 ) -> Report:
     site_groups(cohort, pools)  # A mistyped pool should fail before the long part.
-    cohort, predictions = cross_predict(cohort, held_out_sets(cohort, scheme, seed), runner)
+    tests = held_out_sets(cohort, scheme, seed)
+    warnings = _fold_warnings(cohort, tests)
+    cohort, predictions = cross_predict(cohort, tests, runner)
 
     def parts(groups: dict[str, Mask]) -> list[tuple[str, Cohort, Predictions]]:
         return [(name, cohort.rows(rows), predictions.rows(rows)) for name, rows in groups.items()]
@@ -64,7 +67,8 @@ def evaluate(
     figures, places = [score_group(*part) for part in scored], site_groups(cohort)
     return Report(
         method=_method(scheme, cohort),
-        warnings=[text for f in figures if f.group in places and (text := leak_warning(f))],
+        warnings=warnings
+        + [text for f in figures if f.group in places and (text := leak_warning(f))],
         figures=figures,
         outcomes=[count_outcomes(*part) for part in parts(outcome_groups(cohort))],
         grade_recall=_grade_recall(cohort, predictions),
@@ -74,8 +78,19 @@ def evaluate(
     )
 
 
+def _fold_warnings(cohort: Cohort, tests: Sequence[Mask]) -> list[str]:
+    other = cohort.gradable & (cohort.diagnoses == Diagnosis.OTHER)
+    fewest = min(cohort.patient_count(other & training_rows(cohort, test)) for test in tests)
+    if fewest >= MIN_PATIENTS or not other.any():
+        return []
+    return [
+        f"A fold was trained on fewer than {MIN_PATIENTS} patients with another disease, so it "
+        "could not answer other_abnormality."
+    ]
+
+
 def _method(scheme: str, cohort: Cohort) -> str:
-    method = f"{describe_scheme(scheme).capitalize()}, all fitted inside the folds."
+    method = f"{describe_scheme(scheme).capitalize()} of the classifier and its limits."
     if test_only := sorted(set(cohort.sites[~cohort.fittable].tolist())):
         method += f" No dr or no_dr label of {', '.join(test_only)} was fitted to."
     return method

@@ -38,7 +38,8 @@ def held_out_sets(cohort: Cohort, scheme: str, seed: int = 0) -> list[Mask]:
     elif scheme in NAMED_SCHEMES:
         labels = cohort.patients if scheme == "loso" else cohort.sites
     else:
-        labels = deal_folds(cohort.patients, cohort.strata, int(scheme), seed).astype(str)
+        count = min(int(scheme), len(cohort))
+        labels = deal_folds(cohort.patients, cohort.strata, count, seed).astype(str)
     names = sorted(set(labels.tolist()) - {""})
     if len(names) < (1 if scheme == "disease" else 2):
         needs = "other scans with a detail" if scheme == "disease" else "two or more sites"

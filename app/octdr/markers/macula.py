@@ -33,15 +33,13 @@ class Macula:
     """(rows, columns), flattened, with the vitreous at 0 and the RPE at 1000."""
     lesions: Floats
     """(lesions, rows, columns): probabilities."""
-    confidence: Floats
-    """(13, columns)"""
     axial_um: float
     """Of the source image's rows."""
 
     @classmethod
     def of(cls, segmentation: Segmentation) -> "Macula":
         boundaries, window = segmentation.boundaries, segmentation.window
-        x_um = (boundaries.columns - segmentation.fovea_column) * segmentation.overview.lateral_um
+        x_um = segmentation.x_um
         kept = boundaries.present & (np.abs(x_um) <= RADIUS_UM)
         rows = window.from_image(boundaries.rows)[:, kept]
         cells = segmentation.cells[:, kept]
@@ -55,7 +53,6 @@ class Macula:
             rows=rows,
             reflectivity=normalise(smoothed, rows),
             lesions=segmentation.lesions[:, kept].transpose(0, 2, 1),
-            confidence=boundaries.confidence[:, kept],
             axial_um=axial_um,
         )
 

@@ -9,8 +9,8 @@ from octdr.markers import Marker, Markers
 from octdr.result import Curve, LayerResult, MarkerProbabilities, ScanInfo
 from octdr.scan import Scan
 from octdr.segmentation.boundaries import Boundaries
+from octdr.segmentation.coverage import passes_through_fovea
 from octdr.segmentation.network import Segmentation
-from octdr.segmentation.quality import passes_through_fovea
 
 
 def with_fovea(scan: Scan, segmentation: Segmentation) -> ScanInfo:

@@ -34,6 +34,11 @@ class Segmentation:
     lesions: Floats
     """(lesions, traced columns, strip rows): probabilities."""
 
+    @property
+    def x_um(self) -> Floats:
+        """Each traced column's signed distance from the fovea."""
+        return (self.boundaries.columns - self.fovea_column) * self.overview.lateral_um
+
 
 class NetworkSegmenter:
     def __init__(self, locator_onnx: bytes, tracer_onnx: bytes) -> None:

@@ -9,6 +9,7 @@ from octdr.anatomy import ColumnKind
 from octdr.arrays import Floats
 from octdr.result import Finding
 from octdr.segmentation.clarity import measure_clarity
+from octdr.segmentation.coverage import passes_through_fovea, shows_macula
 from octdr.segmentation.network import Segmentation
 
 
@@ -47,16 +48,11 @@ BESIDE_PIT = Finding(
 )
 
 MIN_TISSUE_SHARE = 0.12
-CENTRE_UM = 1000.0
 MACULA_UM = 2500.0
-MIN_CENTRE_SHARE = 0.85
 MAX_CUT_OFF_SHARE = 0.2
-MIN_FOVEA_IN_VIEW = 0.7
-PIT_OFFSET_UM = 300.0
-MAX_OFFSET_UM = 1500.0
 MAX_AXIAL_UM = 11.0
 MAX_LATERAL_UM = 50.0
-MIN_CONTRAST_TO_NOISE = 1.5
+MIN_CONTRAST_TO_NOISE = 2.1
 MIN_SHARPNESS = 0.11
 MIN_CONFIDENCE = 0.55
 
@@ -76,10 +72,6 @@ def assess(segmentation: Segmentation) -> Assessment:
     return Assessment(round(float(confidence.mean()), 3) if confidence.size else 0, problems, notes)
 
 
-def passes_through_fovea(segmentation: Segmentation) -> bool:
-    return segmentation.overview.fovea_offset_um <= PIT_OFFSET_UM
-
-
 def _framing_problem(segmentation: Segmentation) -> Problem | None:
     overview = segmentation.overview
     if 1 - overview.share(ColumnKind.NOTHING) < MIN_TISSUE_SHARE:
@@ -89,10 +81,7 @@ def _framing_problem(segmentation: Segmentation) -> Problem | None:
     macula = np.abs(overview.columns - overview.fovea_column) * overview.lateral_um <= MACULA_UM
     if overview.kinds[ColumnKind.CUT_OFF, macula].sum() > MAX_CUT_OFF_SHARE * macula.sum():
         return Problem.CUT_OFF
-    near_fovea = (
-        overview.fovea_in_view >= MIN_FOVEA_IN_VIEW and overview.fovea_offset_um <= MAX_OFFSET_UM
-    )
-    if near_fovea and _centre_share(segmentation) >= MIN_CENTRE_SHARE:
+    if shows_macula(segmentation):
         return None
     causes = {
         Problem.DISC_SCAN: overview.share(ColumnKind.DISC),
@@ -118,19 +107,6 @@ def _clarity_problem(segmentation: Segmentation) -> Problem | None:
     return None
 
 
-def _distances_um(segmentation: Segmentation) -> Floats:
-    offsets = segmentation.boundaries.columns - segmentation.fovea_column
-    return np.asarray(np.abs(offsets) * segmentation.overview.lateral_um)
-
-
-def _centre_share(segmentation: Segmentation) -> float:
-    boundaries = segmentation.boundaries
-    traced = (boundaries.present & (_distances_um(segmentation) <= CENTRE_UM)).sum()
-    return float(
-        traced * boundaries.column_step * segmentation.overview.lateral_um / (2 * CENTRE_UM)
-    )
-
-
 def _macular_confidence(segmentation: Segmentation) -> Floats:
-    boundaries = segmentation.boundaries
-    return boundaries.confidence[:, boundaries.present & (_distances_um(segmentation) <= MACULA_UM)]
+    boundaries, near = segmentation.boundaries, np.abs(segmentation.x_um) <= MACULA_UM
+    return boundaries.confidence[:, boundaries.present & near]

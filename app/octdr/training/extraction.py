@@ -3,7 +3,7 @@
 import hashlib
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
-from functools import cache
+from functools import lru_cache
 from pathlib import Path
 
 import cv2
@@ -33,7 +33,7 @@ class Measured:
 
 def extract_cohort(
     entries: Sequence[Entry],
-    models: Path | None,
+    bundle: Bundle,
     runner: Runner,
     test_only_sites: Collection[str] = (),
     stress: bool = False,
@@ -44,12 +44,15 @@ def extract_cohort(
         raise DatasetError("No scan in the manifest has a diagnosis. Use no_dr, dr or other.")
     if unknown := set(test_only_sites) - {entry.site for entry in entries}:
         raise DatasetError(f"The manifest has no labelled scan of the site {min(unknown)!r}.")
-    networks = [Bundle.load(models).manifest.sha256[part] for part in (Part.LOCATOR, Part.TRACER)]
-    keys = [(_file_hash(entry.path), *networks) for entry in entries]
+    networks = (bundle.parts[Part.LOCATOR], bundle.parts[Part.TRACER])
+    version = [bundle.manifest.sha256[part] for part in (Part.LOCATOR, Part.TRACER)]
+    keys = [(_file_hash(entry.path), *version) for entry in entries]
 
     def measured(title: str, views: Collection[str]) -> list[Measured]:
-        calls = [(key, tuple(views), e.path, models) for key, e in zip(keys, entries, strict=True)]
-        return runner.map(title, _measure, calls, ignore=["path", "models"])
+        calls = [
+            (key, tuple(views), e.path, networks) for key, e in zip(keys, entries, strict=True)
+        ]
+        return runner.map(title, _measure, calls, ignore=["path", "networks"])
 
     scans = measured("Measuring scans", TRAINING_VIEWS)
     passes = [scans, measured("Measuring altered copies", STRESS_VIEWS)] if stress else [scans]
@@ -70,10 +73,10 @@ def extract_cohort(
 
 
 def _measure(
-    key: tuple[str, ...], views: tuple[str, ...], path: Path, models: Path | None
+    key: tuple[str, ...], views: tuple[str, ...], path: Path, networks: tuple[bytes, bytes]
 ) -> Measured:
     """The problem and the background are those of the first view."""
-    features, segmenter = np.full((len(views), FEATURE_COUNT), np.nan), _segmenter(models, key[1:])
+    features, segmenter = np.full((len(views), FEATURE_COUNT), np.nan), _segmenter(*networks)
     try:
         scan = choose_frame(open_recording(path.read_bytes()), segmenter, None)
     except (OSError, InputError) as error:
@@ -89,10 +92,10 @@ def _measure(
     return Measured(features, surroundings, ", ".join(found.code for found in analyses[0].problems))
 
 
-@cache
-def _segmenter(models: Path | None, _network_hashes: tuple[str, ...]) -> NetworkSegmenter:
+@lru_cache(maxsize=1)
+def _segmenter(locator: bytes, tracer: bytes) -> NetworkSegmenter:
     cv2.setNumThreads(1)
-    return Bundle.load(models).network_segmenter
+    return NetworkSegmenter(locator, tracer)
 
 
 def _file_hash(path: Path) -> str:
