@@ -7,6 +7,7 @@ import statistics
 import subprocess
 import tempfile
 import time
+from pathlib import Path
 
 from tests.server import OCTDR, environment, running_server
 
@@ -40,11 +41,13 @@ def main():
         for size, count in SIZES.items():
             show("simulate", size, "--count", str(count), "--seed", str(1000 * count))
             show("diagnose", f"{size}/healthy_0.png", repeats=3)
-            show("diagnose", size)
             show("score-layers", size, "--match", "healthy_*")
             show("evaluate", f"{size}/manifest.csv")
             show("evaluate", f"{size}/manifest.csv", note="(again)")
             show("train", f"{size}/manifest.csv", "--out", "bundle", note="(after evaluate)")
+            for table in Path(folder, size).glob("*.csv"):
+                table.unlink()
+            show("diagnose", size)
 
 
 if __name__ == "__main__":

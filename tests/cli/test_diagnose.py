@@ -65,7 +65,9 @@ def test_an_interrupted_run_resumes(archive, interruption):
     for number in range(59):
         (archive / f"{number}.png").write_bytes(PNG)
     results, arguments = archive / "results.csv", ["archive", "--results", "archive/results.csv"]
-    with subprocess.Popen([OCTDR, "diagnose", *arguments], env=environment()) as first:
+    # A background shell passes SIGINT on as ignored, which a terminal does not.
+    command = ["env", "--default-signal=INT", OCTDR, "diagnose", *arguments]
+    with subprocess.Popen(command, env=environment()) as first:
         wait_for(lambda: results.exists() and results.read_text().count("\n") > 2)
         workers = psutil.Process(first.pid).children()
         first.send_signal(interruption)

@@ -46,7 +46,7 @@ def test_training_lists_unreadable_scans_and_writes_a_bundle_that_serves(run, fo
     overall = Bundle.load(folder / "ours").manifest.card.figures[0]
     assert (overall.no_dr_scans, overall.no_dr_patients) == (9, 8)
     result = json.loads(run("diagnose", "scans/oedema_1.png", "--models", "ours", "--json").stdout)
-    assert (result["outcome"], result["model"]["version"]) == ("dr", "ours-1")
+    assert (result["refer"], result["model"]["version"]) == (True, "ours-1")
 
 
 def test_evaluation_writes_both_reports(run, folder, trained):

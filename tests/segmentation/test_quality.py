@@ -51,6 +51,6 @@ def test_disease_is_not_poor_quality(judge, condition):
 
 
 def test_a_scan_beside_the_pit_is_graded_and_says_so(judge):
-    through, beside = judge(aimed(0, 0)), judge(aimed(0, 600))
+    through, beside = judge(aimed(0, 0)), judge(aimed(0, 750))
     assert (through.problems, through.notes) == ([], [])
     assert (beside.problems, [note.code for note in beside.notes]) == ([], ["misses_fovea"])

@@ -26,12 +26,6 @@ def scan(tmp_path):
     return tmp_path / "scan.png"
 
 
-@pytest.fixture
-def endless(tmp_path):
-    os.mkfifo(tmp_path / "endless")
-    return tmp_path / "endless"
-
-
 def with_pool(scenario, time_limit_s=10 * PATIENCE_S):
     async def run():
         async with asyncio.timeout(PATIENCE_S), Pool(1, Bundle.load(), time_limit_s) as pool:
@@ -51,9 +45,10 @@ async def until(condition):
         await asyncio.sleep(0.01)
 
 
-def test_the_time_limit_stops_the_work_and_spares_the_next_job(scan, endless):
+def test_the_time_limit_stops_the_work_and_spares_the_next_job(scan):
     async def scenario(pool, worker):
-        stuck, following = await asyncio.gather(pool.run(JOB, endless), pool.run(JOB, scan))
+        worker.suspend()  # As if stuck in a decoder.
+        stuck, following = await asyncio.gather(pool.run(JOB, scan), pool.run(JOB, scan))
         assert stuck.code == "timed_out"
         assert has_ended(worker)
         assert isinstance(following, Answer)
@@ -77,7 +72,7 @@ def test_a_crash_in_the_middle_of_a_large_file_loses_only_that_job(scan):
     with_pool(scenario)
 
 
-def test_an_abandoned_job_costs_its_worker_only_if_it_runs_on(scan, endless, monkeypatch):
+def test_an_abandoned_job_costs_its_worker_only_if_it_runs_on(scan, monkeypatch):
     async def abandon(pool, source):
         job = asyncio.create_task(pool.run(JOB, source))
         await asyncio.sleep(0)
@@ -91,7 +86,8 @@ def test_an_abandoned_job_costs_its_worker_only_if_it_runs_on(scan, endless, mon
         assert (await pool.run(Diagnose(id="mine"), scan)).json.startswith(b'{"id":"mine"')
         assert not has_ended(worker)
         monkeypatch.setattr(pool_module, "ABANDONED_GRACE_S", 0)
-        await abandon(pool, endless)
+        worker.suspend()
+        await abandon(pool, scan)
         await until(lambda: has_ended(worker))
 
     with_pool(scenario)

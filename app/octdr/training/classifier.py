@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from octdr.arrays import Floats
 from octdr.classification import Classifier
 from octdr.classification.models import probability
 from octdr.training.cohort import Cohort
@@ -27,12 +28,18 @@ def fit_classifier(cohort: Cohort) -> Classifier:
     )
     lesson = lesson_for(cohort, healthy_scaler, Diagnosis.DR, Diagnosis.NO_DR)
     fusion, log_odds = fit_fusion(lesson)
-    threshold = np.quantile(probability(log_odds[~lesson.labels]), 1 - DR_FALSE_ALARMS)
     return Classifier(
         healthy_scaler=healthy_scaler,
         fusion=fusion,
-        threshold=round(float(threshold), 4),
+        threshold=screening_threshold(log_odds[~lesson.labels]),
         scaler=scaler,
         differential=fit_differential(cohort, scaler),
         grader=fit_grader(cohort, scaler),
+    )
+
+
+def screening_threshold(healthy_log_odds: Floats) -> float:
+    """Never above one half: an eye that more likely has DR than not is always referred."""
+    return min(
+        round(float(np.quantile(probability(healthy_log_odds), 1 - DR_FALSE_ALARMS)), 4), 0.5
     )

@@ -65,7 +65,8 @@ def fit_platt(lesson: Lesson) -> Linear:
     spread = lesson.inputs.std() + 1e-9
     logistic = LogisticRegression(solver="newton-cholesky")
     logistic.fit(lesson.inputs / spread, lesson.labels, sample_weight=lesson.weights)
-    if logistic.coef_.item() <= 0:  # Scores that run backward are chance: never turn them round.
+    # A single score that runs backward is chance: never turn it round.
+    if logistic.coef_.size == 1 and logistic.coef_.item() <= 0:
         return Linear(np.zeros((1, 1)), np.zeros(1))
     return Linear(logistic.coef_.T / spread, logistic.intercept_)
 

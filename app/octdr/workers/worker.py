@@ -26,6 +26,8 @@ ONE_NUMERIC_THREAD = dict.fromkeys(
     ],
     "1",
 )
+KEEP_SMALL_ARRAYS = {"MALLOC_MMAP_THRESHOLD_": "16000000", "MALLOC_TRIM_THRESHOLD_": "64000000"}
+"""glibc would otherwise return a scan's arrays to the kernel, and fault them in for the next."""
 
 
 class Worker:
@@ -42,7 +44,7 @@ class Worker:
             *(sys.executable, "-P", "-m", "octdr.workers.process"),
             stdin=asyncio.subprocess.PIPE,
             stdout=asyncio.subprocess.PIPE,
-            env=os.environ | ONE_NUMERIC_THREAD,
+            env=os.environ | ONE_NUMERIC_THREAD | KEEP_SMALL_ARRAYS,
             start_new_session=True,  # Ctrl-C is for the parent, which first finishes its jobs.
         )
         return cls(process)

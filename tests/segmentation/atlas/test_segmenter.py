@@ -49,10 +49,11 @@ def test_a_blank_margin_has_no_curves(segmenter, healthy):
 
 
 def test_confidence_is_low_where_disease_misleads_the_model(segmenter):
-    scan = simulate(3, Condition.DETACHMENT)
-    found = trace(segmenter, scan.pixels)
-    error = np.abs(found.rows - scan.boundaries)
-    assert found.confidence[error > 5].mean() < 0.4 < found.confidence[error < 1].mean()
+    scans = [simulate(seed, Condition.DETACHMENT) for seed in range(4)]
+    found = [trace(segmenter, scan.pixels) for scan in scans]
+    error = np.abs([one.rows - scan.boundaries for one, scan in zip(found, scans, strict=True)])
+    confidence = np.array([one.confidence for one in found])
+    assert confidence[error > 5].mean() < 0.4 < confidence[error < 1].mean()
 
 
 def test_an_upside_down_scan_shows_no_retina(segmenter, healthy):

@@ -17,7 +17,7 @@ from octdr.evaluation.comparison.opinions import (
     opinion_of,
     originals,
 )
-from octdr.training.classifier import DR_FALSE_ALARMS, fit_classifier
+from octdr.training.classifier import fit_classifier, screening_threshold
 from octdr.training.cohort import Cohort
 from octdr.training.fusion import GLOBAL_UNITS, fit_layer_networks, fit_marker_svms
 from octdr.training.learners import cross_fit, fit_network, fit_platt
@@ -55,8 +55,8 @@ def _layers_alone(cohort: Cohort, scaler: Scaler, tested: Floats) -> tuple[Float
     top = lesson.reading(layer_odds)
     network, scores = cross_fit(partial(fit_network, units=GLOBAL_UNITS), top)
     calibration = fit_platt(lesson.reading(scores))
-    threshold = np.quantile(probability(calibration(scores[~lesson.labels])), 1 - DR_FALSE_ALARMS)
-    return probability(calibration(network(networks(svms(scaler(tested)))))), float(threshold)
+    threshold = screening_threshold(calibration(scores[~lesson.labels]))
+    return probability(calibration(network(networks(svms(scaler(tested)))))), threshold
 
 
 def _uncopied(cohort: Cohort) -> Cohort:
