@@ -1,5 +1,5 @@
 FROM python:3.11-slim
 WORKDIR /bridge
 COPY bridge.py peers.py ./
-USER nobody
+USER 65534:65534
 CMD ["python", "bridge.py"]

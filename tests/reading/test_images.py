@@ -37,3 +37,10 @@ def test_a_hole_in_the_compressed_data_is_noticed(format, pixels):
     middle = len(data) // 2
     with pytest.raises(UnreadableFileError, match=f"{format} file is damaged"):
         open_recording(data[:middle] + bytes(4096) + data[middle + 4096 :]).scan(0)
+
+
+def test_an_animated_png_is_refused_rather_than_read_as_its_first_frame():
+    later = Image.new("L", (64, 64), 200)
+    data = encode(np.zeros((64, 64), np.uint8), save_all=True, append_images=[later])
+    with pytest.raises(UnreadableFileError, match="animation"):
+        open_recording(data)

@@ -8,6 +8,7 @@ import cv2
 import numpy as np
 from PIL import BmpImagePlugin, ExifTags, Image, JpegImagePlugin, PngImagePlugin, TiffImagePlugin
 
+from octdr.errors import UnreadableFileError
 from octdr.reading import limits
 from octdr.reading.deep_colour import decode_deep_colour, is_deep_colour
 from octdr.reading.frames import Frame, Samples
@@ -43,6 +44,11 @@ class ImageFile:
         if format is Format.PNG:
             # Decoding alone skips the checksums.
             PngImagePlugin.PngImageFile(io.BytesIO(data)).verify()
+            if getattr(self._image, "is_animated", False):
+                raise UnreadableFileError(
+                    "This PNG is an animation. Send the foveal B-scan alone, or the volume as "
+                    "DICOM or TIFF."
+                )
         self.frames = _count_pages(self._image) if format is Format.TIFF else 1
 
     def frame(self, index: int) -> Frame:
