@@ -91,7 +91,7 @@ def _distance_um(overview: Overview) -> float:
 def _pit_cost(segmentation: Segmentation) -> float:
     """Mostly the thickness from ILM to the base of the INL, which vanishes at the pit."""
     boundaries, overview = segmentation.boundaries, segmentation.overview
-    from_pit_um = np.abs(boundaries.columns - segmentation.fovea_column) * overview.lateral_um
+    from_pit_um = np.abs(segmentation.x_um)
     rows = boundaries.rows[:, boundaries.present & (from_pit_um < PIT_HALF_WIDTH_UM)]
     if not rows.size:
         return NO_RETINA_UM

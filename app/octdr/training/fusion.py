@@ -24,10 +24,15 @@ def fit_fusion(lesson: Lesson) -> tuple[Fusion, Floats]:
     layer_networks, layer_odds = fit_layer_networks(lesson.reading(marker_odds))
     retina_svm, retina_odds = fit_svm_with_odds(lesson, RETINA_PENALTY)
     top = lesson.reading(global_inputs(layer_odds, retina_odds))
-    global_network, scores = cross_fit(lambda part: fit_network(part, GLOBAL_UNITS), top)
+    global_network, calibration, log_odds = fit_global_network(top)
+    return Fusion(marker_svms, layer_networks, retina_svm, global_network, calibration), log_odds
+
+
+def fit_global_network(lesson: Lesson) -> tuple[TanhNetworks, Linear, Floats]:
+    """The last network, its calibration, and each row's out-of-fold calibrated log-odds."""
+    network, scores = cross_fit(lambda part: fit_network(part, GLOBAL_UNITS), lesson)
     calibration = fit_platt(lesson.reading(scores))
-    fusion = Fusion(marker_svms, layer_networks, retina_svm, global_network, calibration)
-    return fusion, calibration(scores)[:, 0]
+    return network, calibration, calibration(scores)[:, 0]
 
 
 def fit_marker_svms(lesson: Lesson) -> tuple[Linear, Floats]:

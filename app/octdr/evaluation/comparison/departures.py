@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
-from functools import partial
 
 import numpy as np
 
@@ -19,8 +18,7 @@ from octdr.evaluation.comparison.opinions import (
 )
 from octdr.training.classifier import fit_classifier, screening_threshold
 from octdr.training.cohort import Cohort
-from octdr.training.fusion import GLOBAL_UNITS, fit_layer_networks, fit_marker_svms
-from octdr.training.learners import cross_fit, fit_network, fit_platt
+from octdr.training.fusion import fit_global_network, fit_layer_networks, fit_marker_svms
 from octdr.training.lessons import lesson_for
 from octdr.training.manifest import Diagnosis
 
@@ -52,10 +50,8 @@ def _layers_alone(cohort: Cohort, scaler: Scaler, tested: Floats) -> tuple[Float
     lesson = lesson_for(cohort, scaler, Diagnosis.DR, Diagnosis.NO_DR)
     svms, marker_odds = fit_marker_svms(lesson)
     networks, layer_odds = fit_layer_networks(lesson.reading(marker_odds))
-    top = lesson.reading(layer_odds)
-    network, scores = cross_fit(partial(fit_network, units=GLOBAL_UNITS), top)
-    calibration = fit_platt(lesson.reading(scores))
-    threshold = screening_threshold(calibration(scores[~lesson.labels]))
+    network, calibration, log_odds = fit_global_network(lesson.reading(layer_odds))
+    threshold = screening_threshold(log_odds[~lesson.labels])
     return probability(calibration(network(networks(svms(scaler(tested)))))), threshold
 
 
