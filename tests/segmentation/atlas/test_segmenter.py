@@ -2,8 +2,10 @@ import cv2
 import numpy as np
 import pytest
 
+from octdr.evaluation.layers import score_layers
 from octdr.segmentation.atlas import AtlasSegmenter
 from octdr.simulation import Condition, Scanner, simulate
+from octdr.training.drawn import read_drawn_scans
 
 
 @pytest.fixture(scope="module")
@@ -68,10 +70,6 @@ def test_images_without_a_retina_have_no_curves(segmenter, shape, greys):
 
 
 def test_real_healthy_scans_are_traced_within_the_target(segmenter, real_data):
-    errors = []
-    for path in sorted((real_data / "layers").glob("nr206_*.png")):
-        drawn = np.genfromtxt(path.with_suffix(".csv"), delimiter=",", skip_header=1).T
-        found = trace(segmenter, cv2.imread(str(path), cv2.IMREAD_GRAYSCALE))
-        assert found.present.mean() > 0.98
-        errors.append(np.nanmean(np.abs(found.rows - drawn)))
-    assert np.mean(errors) <= 1.7
+    scores = score_layers(segmenter, read_drawn_scans(real_data / "layers", "nr206_*").values())
+    assert scores.traced_share > 0.98
+    assert scores.mean_error_px <= 1.7

@@ -35,9 +35,8 @@ class Mixture:
         return np.asarray(self.weights[..., None] * np.diff(below))
 
     def density(self, levels: int) -> Floats:
-        """(labels, levels): probabilities. A signed sum can dip below zero, so it is clipped."""
-        positive = np.maximum(self.terms(levels).sum(axis=1), TINY)
-        return np.asarray(positive / positive.sum(axis=1, keepdims=True))
+        """(labels, levels): probabilities."""
+        return _density(self.terms(levels))
 
 
 def fit_lcdg(histograms: Floats) -> Mixture:
@@ -71,14 +70,16 @@ def refine(mixture: Mixture, histograms: Floats) -> Mixture:
     is reversed. That forfeits EM's guarantee: a label keeps a step only if its likelihood rises.
     """
     levels = histograms.shape[1]
+    terms = mixture.terms(levels)
     for _ in range(EM_STEPS):
-        terms = mixture.terms(levels)
         density = terms.sum(axis=1)
         usable = np.where(density > TINY, histograms / np.maximum(density, TINY), 0)
         step = _reverse_negatives(mixture, _moments(terms * usable[:, None]))
-        better = _likelihood(step, histograms) > _likelihood(mixture, histograms)
+        step_terms = step.terms(levels)
+        better = _likelihood(step_terms, histograms) > _likelihood(terms, histograms)
         pairs = zip(vars(step).values(), vars(mixture).values(), strict=True)
         mixture = Mixture(*(np.where(better[:, None], new, old) for new, old in pairs))
+        terms[better] = step_terms[better]
     return mixture
 
 
@@ -98,5 +99,11 @@ def _moments(masses: Floats) -> Mixture:
     return Mixture(masses.sum(axis=-1), means, np.maximum(spreads, MIN_SPREAD))
 
 
-def _likelihood(mixture: Mixture, histograms: Floats) -> Floats:
-    return np.asarray((histograms * np.log(mixture.density(histograms.shape[1]))).sum(axis=1))
+def _density(terms: Floats) -> Floats:
+    """A signed sum can dip below zero, so it is clipped."""
+    positive = np.maximum(terms.sum(axis=1), TINY)
+    return np.asarray(positive / positive.sum(axis=1, keepdims=True))
+
+
+def _likelihood(terms: Floats, histograms: Floats) -> Floats:
+    return np.asarray((histograms * np.log(_density(terms))).sum(axis=1))

@@ -31,4 +31,4 @@ def _log_intensity(greys: Pixels, posterior: Floats) -> Floats:
     histograms = [np.bincount(greys.ravel(), p.ravel(), GREY_LEVELS) for p in planes]
     density = fit_lcdg(np.array(histograms, float)).density(GREY_LEVELS)
     table = np.log((1 - OUTLIER_SHARE) * density + OUTLIER_SHARE / GREY_LEVELS, dtype=np.float32)
-    return np.asarray(table[:, greys].transpose(1, 0, 2))
+    return np.asarray(table.take(greys, axis=1).transpose(1, 0, 2))

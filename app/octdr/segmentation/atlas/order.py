@@ -11,11 +11,14 @@ def ordered_posterior(log_odds: Floats) -> Floats:
     Both are (rows, labels, columns). A column starts at the first label and ends at the last,
     and each label takes at least one row. This is the forward-backward algorithm.
     """
-    odds = np.exp(log_odds - log_odds.max(axis=1, keepdims=True), dtype=np.float64) + 1e-12
-    above = _reach(odds)
-    below = _reach(odds[::-1, ::-1])[::-1, ::-1]
-    joint = above * odds * below + 1e-300
-    return np.asarray(joint / joint.sum(axis=1, keepdims=True), np.float32)
+    odds = np.exp(log_odds - log_odds.max(axis=1, keepdims=True)).astype(np.float64)
+    odds += 1e-12
+    joint = _reach(odds)
+    joint *= odds
+    joint *= _reach(odds[::-1, ::-1])[::-1, ::-1]
+    joint += 1e-300
+    joint /= joint.sum(axis=1, keepdims=True)
+    return joint.astype(np.float32)
 
 
 def boundary_moments(posterior: Floats) -> tuple[Floats, Floats]:
@@ -28,7 +31,7 @@ def boundary_moments(posterior: Floats) -> tuple[Floats, Floats]:
 
 def _reach(odds: Floats) -> Floats:
     """The relative weight of all the ways for the rows above a pixel to lead to each label."""
-    reach = np.zeros_like(odds)
+    reach = np.zeros(odds.shape)
     reach[0, 0] = 1
     for row in range(1, len(odds)):
         last = reach[row - 1] * odds[row - 1]

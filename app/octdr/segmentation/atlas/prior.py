@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 import cv2
 import numpy as np
+from scipy.sparse import csc_array
 from scipy.special import softmax
 
 from octdr.arrays import Floats, Ints, Pixels
@@ -42,8 +43,8 @@ class ShapeModel:
 
     def adapt(self, greys: Pixels, database_columns: Floats) -> Prior:
         at = np.clip(database_columns.round(), 0, COLUMNS - 1).astype(int)
-        ranks, labels = _ranks(greys), self._labels[..., at]
-        known = np.stack([_ranks(scan) for scan in self._greys[..., at]])
+        ranks, labels = _ranks(greys), self._labels.take(at, axis=-1)
+        known = np.stack([_ranks(scan) for scan in self._greys.take(at, axis=-1)])
         correlations = _correlations(ranks, known)
         weights = softmax(SELECTIVITY * _blur_across(correlations, NEIGHBOURHOOD_COLUMNS), axis=0)
         resemblance = _blur_across((weights * correlations).sum(axis=0)[None], RESEMBLANCE_COLUMNS)
@@ -54,7 +55,7 @@ class ShapeModel:
 def _ranks(greys: Pixels) -> Floats:
     """Each pixel's place in the image's histogram, which no scanner's tone curve changes."""
     shares = np.bincount(greys.ravel(), minlength=GREY_LEVELS) / greys.size
-    return np.asarray((np.cumsum(shares) - shares / 2).astype(np.float32)[greys])
+    return np.asarray((np.cumsum(shares) - shares / 2).astype(np.float32).take(greys))
 
 
 def _correlations(ranks: Floats, known: Floats) -> Floats:
@@ -71,23 +72,35 @@ def _blur_across(values: Floats, sigma: int) -> Floats:
 
 
 def _similar_votes(ranks: Floats, known: Floats, labels: Ints, weights: Floats) -> Floats:
+    """The input slides over the database, not the reverse, so one tally serves every shift."""
+    margins = ((0, 0), (WINDOW_ROWS, WINDOW_ROWS), (0, 0))
+    known, tally = np.pad(known, margins, "edge"), _tally(np.pad(labels, margins, "edge"), weights)
     votes = np.zeros((ROWS, LABELS, COLUMNS), np.float32)
-    for shift in range(-WINDOW_ROWS, WINDOW_ROWS + 1):
-        rows = np.clip(np.arange(ROWS) + shift, 0, ROWS - 1)
-        likeness = np.exp(-0.5 * ((known[:, rows] - ranks) / TOLERANCE) ** 2)
-        votes += _tally(labels[:, rows], weights[:, None] * likeness)
+    for shift in range(2 * WINDOW_ROWS + 1):
+        gaps = known - np.pad(ranks, ((shift, 2 * WINDOW_ROWS - shift), (0, 0)))
+        gaps *= gaps
+        gaps *= -0.5 / TOLERANCE**2
+        likeness = np.exp(gaps, out=gaps)
+        votes += (tally @ likeness.ravel()).reshape(-1, LABELS, COLUMNS)[shift : shift + ROWS]
     return votes / (2 * WINDOW_ROWS + 1)
 
 
 def _fallback(labels: Ints) -> Floats:
-    shares = _tally(labels, np.full(labels.shape, 1 / len(labels))).reshape(ROWS, -1)
+    counts = np.stack(
+        [(labels == label).sum(axis=0, dtype=np.uint16) for label in range(LABELS)], 1
+    )
+    shares = counts.reshape(ROWS, -1) / np.float32(len(labels))
     wide = cv2.GaussianBlur(shares, (1, 8 * FALLBACK_ROWS + 1), 0, sigmaY=FALLBACK_ROWS)
     return np.asarray(wide.reshape(ROWS, LABELS, COLUMNS) + 1e-6)
 
 
-def _tally(labels: Ints, weights: Floats) -> Floats:
-    """Sum the weights (scans, ROWS, COLUMNS) by place and label."""
-    first_cells = np.arange(ROWS)[:, None] * LABELS * COLUMNS + np.arange(COLUMNS)
-    cells = first_cells + labels * np.intp(COLUMNS)
-    sums = np.bincount(cells.ravel(), weights.ravel(), ROWS * LABELS * COLUMNS)
-    return sums.reshape(ROWS, LABELS, COLUMNS).astype(np.float32)
+def _tally(labels: Ints, weights: Floats) -> csc_array:
+    """The matrix that takes values (scans, rows, COLUMNS) to their sums (rows, LABELS, COLUMNS).
+
+    Both are flattened. `weights`, (scans, COLUMNS), scale the values.
+    """
+    cells = np.arange(labels[0].size * LABELS, dtype=np.int32).reshape(-1, LABELS, COLUMNS)
+    targets = cells[:, 0] + labels * np.int32(COLUMNS)
+    entries = np.broadcast_to(weights[:, None], labels.shape).ravel()
+    starts = np.arange(labels.size + 1, dtype=np.int32)
+    return csc_array((entries, targets.ravel(), starts), (cells.size, labels.size))

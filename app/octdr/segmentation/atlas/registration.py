@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 import cv2
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
 
 from octdr.arrays import Floats, Pixels
 from octdr.segmentation.atlas.edges import sample_rows
@@ -76,14 +77,20 @@ def register(outline: Outline, mean_thickness: Floats) -> Registration:
 
 def match_columns(thickness: Floats, mean_thickness: Floats) -> Floats:
     """The shift and stretch that best lay the mean thickness profile, pit and all, on this one."""
-    offsets = np.arange(COLUMNS) - FOVEA_COLUMNS[:, None]
-    candidates = MIDDLE + FIELD_RATIOS[:, None, None] * offsets
-    expected = np.interp(candidates, np.arange(COLUMNS), np.log(mean_thickness))
-    residual = (np.log(thickness) - expected).astype(np.float32)
+    offsets = np.arange(-FOVEA_COLUMNS[-1], COLUMNS - FOVEA_COLUMNS[0])
+    stretched = MIDDLE + FIELD_RATIOS[:, None] * offsets
+    expected = np.interp(stretched, np.arange(COLUMNS), np.log(mean_thickness)).astype(np.float32)
+    residual = np.log(thickness, dtype=np.float32) - _at_each_fovea(expected)
     trend = cv2.blur(residual.reshape(-1, COLUMNS), (TREND_COLUMNS, 1)).reshape(residual.shape)
-    misfit = np.log1p(((residual - trend) / TYPICAL_RESIDUAL) ** 2).mean(axis=-1)
+    misfit = np.log(1 + ((residual - trend) / TYPICAL_RESIDUAL) ** 2).mean(axis=-1)
     oddness = np.log(FIELD_RATIOS[:, None]) ** 2 + (FOVEA_COLUMNS / MIDDLE - 1) ** 2
-    return np.asarray(candidates.reshape(-1, COLUMNS)[np.argmin(misfit + PRIOR_WEIGHT * oddness)])
+    best = np.unravel_index(np.argmin(misfit + PRIOR_WEIGHT * oddness), misfit.shape)
+    return np.asarray(_at_each_fovea(stretched)[best])
+
+
+def _at_each_fovea(profiles: Floats) -> Floats:
+    """(ratios, offsets from the fovea) as (ratios, `FOVEA_COLUMNS`, COLUMNS), without a copy."""
+    return sliding_window_view(profiles, COLUMNS, axis=1)[:, ::-1]
 
 
 def _points(columns: Floats, rows: Floats) -> Floats:
