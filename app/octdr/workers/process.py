@@ -38,16 +38,26 @@ def _work(jobs: BinaryIO, replies: BinaryIO) -> None:
     except Exception as error:
         return send(Failure.of(error))
     _leave_no_trace()
-    gc.freeze()  # A full collection over the libraries' objects would double a request's time.
+    gc.freeze()
     send(profile)
     while True:
         job, source = framing.read(jobs)
         send(perform(pipeline, job, _fetch(jobs, source)))
+        _drop_garbage()
 
 
 def _fetch(jobs: BinaryIO, source: Path | int) -> Path | bytes:
     """`source` is a path, or the length of the file that follows."""
     return source if isinstance(source, Path) else framing.read_exactly(jobs, source)
+
+
+def _drop_garbage() -> None:
+    """The collector counts objects, not bytes, so a cycle could hold several cubes before it ran.
+
+    What survives belongs to the libraries. Frozen, it costs later collections nothing.
+    """
+    gc.collect()
+    gc.freeze()
 
 
 def _die_with_parent() -> None:
