@@ -1,5 +1,3 @@
-"""A named pipe that nobody writes to is a file that a worker never finishes reading."""
-
 import asyncio
 import os
 import signal
@@ -10,10 +8,12 @@ import pytest
 
 from octdr.bundle import Bundle, Part
 from octdr.errors import BundleError
-from octdr.workers import pool as pool_module
+from octdr.simulation import simulate
+from octdr.workers import turn
 from octdr.workers.messages import Answer, Diagnose
 from octdr.workers.payload import Payload
 from octdr.workers.pool import Pool, available_cpus
+from tests.dicoms import opt_dicom
 from tests.scans import simulated_png
 from tests.server import PATIENCE_S, has_ended
 
@@ -85,7 +85,7 @@ def test_an_abandoned_job_costs_its_worker_only_if_it_runs_on(scan, monkeypatch)
         await abandon(pool, scan)
         assert (await pool.run(Diagnose(id="mine"), scan)).json.startswith(b'{"id":"mine"')
         assert not has_ended(worker)
-        monkeypatch.setattr(pool_module, "ABANDONED_GRACE_S", 0)
+        monkeypatch.setattr(turn, "ABANDONED_GRACE_S", 0)
         worker.suspend()
         await abandon(pool, scan)
         await until(lambda: has_ended(worker))
@@ -122,6 +122,21 @@ def test_a_worker_starts_no_thread_for_numerics_or_telemetry(scan, monkeypatch):
         assert worker.num_threads() == 1
 
     monkeypatch.setenv("OMP_NUM_THREADS", "8")
+    with_pool(scenario)
+
+
+def test_a_worker_keeps_no_volume_that_it_has_answered(tmp_path):
+    volume = tmp_path / "volume.dcm"
+    volume.write_bytes(opt_dicom([simulate().pixels] * 200))
+
+    async def scenario(pool, worker):
+        sizes = []
+        for _ in range(3):
+            assert isinstance(await pool.run(JOB, volume), Answer)
+            await pool.run(JOB, tmp_path / "gone")  # By now it has tidied up.
+            sizes.append(worker.memory_info().rss)
+        assert sizes[-1] - sizes[0] < volume.stat().st_size
+
     with_pool(scenario)
 
 

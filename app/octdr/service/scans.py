@@ -1,10 +1,10 @@
 """The routes that take a scan."""
 
 import asyncio
-from collections.abc import Coroutine
-from typing import Annotated, Any
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
 
-from fastapi import APIRouter, Query, Request, Response
+from fastapi import APIRouter, Request, Response
 
 from octdr.result import Result, Tracing
 from octdr.service import schema
@@ -13,7 +13,7 @@ from octdr.service.errors import HungUpError
 from octdr.service.problems import problem_response
 from octdr.service.record import record_of
 from octdr.service.upload import read_upload
-from octdr.workers.messages import Answer, Failure, Reply
+from octdr.workers.messages import Answer, Failure
 from octdr.workers.parameters import DiagnoseParameters, Parameters, SegmentParameters, gather
 from octdr.workers.pool import Pool
 
@@ -22,28 +22,35 @@ def scan_routes(pool: Pool, admission: Admission, upload_timeout_s: float) -> AP
     router = APIRouter(tags=["Scans"], responses=schema.SCAN_ERRORS)
 
     @router.post(
-        "/diagnose", response_model=Result, responses=schema.REPORTS, openapi_extra=schema.SCAN
+        "/diagnose",
+        response_model=Result,
+        responses=schema.REPORTS,
+        openapi_extra=schema.scan_request(DiagnoseParameters),
     )
-    async def diagnose(request: Request, query: Annotated[DiagnoseParameters, Query()]) -> Response:
+    async def diagnose(request: Request) -> Response:
         """Look for diabetic retinopathy. Every outcome is a 200, `ungradable` included."""
-        return await answer(request, query)
+        return await answer(request, DiagnoseParameters)
 
-    @router.post("/segment", response_model=Tracing, openapi_extra=schema.SCAN)
-    async def segment(request: Request, query: Annotated[SegmentParameters, Query()]) -> Response:
+    @router.post(
+        "/segment", response_model=Tracing, openapi_extra=schema.scan_request(SegmentParameters)
+    )
+    async def segment(request: Request) -> Response:
         """Trace the 13 boundaries of any B-scan, gradable or not."""
-        return await answer(request, query)
+        return await answer(request, SegmentParameters)
 
-    async def answer(request: Request, query: Parameters) -> Response:
-        record = record_of(request)
+    async def answer(request: Request, kind: type[Parameters]) -> Response:
+        record, query = record_of(request), request.query_params.multi_items()
+        parameters = kind.parse(gather(query))  # A bad query is refused before the body is read.
         admission.screen(int(request.headers.get("content-length", 0)))
         with admission.memory() as claim:
             upload = await read_upload(request, claim, upload_timeout_s)
             record.input_sha256, record.input_bytes = upload.hash.hexdigest(), upload.payload.size
-            values = gather([*request.query_params.multi_items(), *upload.fields])
+            values = gather([*query, *upload.fields])
             subject = values.pop("subject", None)
-            job = query.parse(values).job(record.id, subject)
+            job = (kind.parse(values) if upload.fields else parameters).job(record.id, subject)
             with admission.place():
-                reply = await _while_connected(request, pool.run(job, upload.payload))
+                async with _while_connected(request):
+                    reply = await pool.run(job, upload.payload)
         if isinstance(reply, Failure):
             return problem_response(record, reply)
         record.summary = reply.summary
@@ -52,17 +59,22 @@ def scan_routes(pool: Pool, admission: Admission, upload_timeout_s: float) -> AP
     return router
 
 
-async def _while_connected(request: Request, work: Coroutine[Any, Any, Reply]) -> Reply:
+@asynccontextmanager
+async def _while_connected(request: Request) -> AsyncIterator[None]:
     """Once the body has been read, the only thing left to receive is the client's hang-up."""
-    reply, hang_up = asyncio.create_task(work), asyncio.ensure_future(request.receive())
+
+    async def watch() -> None:
+        await request.receive()
+        deadline.reschedule(0)
+
+    watcher = asyncio.create_task(watch())
     try:
-        await asyncio.wait([reply, hang_up], return_when=asyncio.FIRST_COMPLETED)
-        if not reply.done():
-            raise HungUpError
-        return reply.result()
+        async with asyncio.timeout(None) as deadline:
+            yield
+    except TimeoutError as error:
+        raise HungUpError from error
     finally:
-        reply.cancel()
-        hang_up.cancel()
+        watcher.cancel()
 
 
 def _headers(answer: Answer) -> dict[str, str]:

@@ -8,6 +8,7 @@ from octdr.service import errors, examples
 from octdr.service.problems import HEADERS, PROBLEM_JSON
 from octdr.workers.errors import NotReadyError
 from octdr.workers.messages import Failure
+from octdr.workers.parameters import DiagnoseParameters, Parameters, SegmentParameters
 from octdr.workers.problem import Problem
 
 Responses = dict[int | str, dict[str, Any]]
@@ -25,25 +26,32 @@ _FORM = {
         },
     },
 }
-SCAN = {
-    "parameters": [
-        {
-            "name": "X-Request-ID",
-            "in": "header",
-            "description": "Becomes the result's `id`, and is logged: put no patient data in it.",
-            "schema": {"type": "string"},
-        }
-    ],
-    "requestBody": {
-        "required": True,
-        "description": "The scan. Its format is told from its content.",
-        "content": {"multipart/form-data": {"schema": _FORM}, "application/octet-stream": _BYTES},
-    },
+_REQUEST_ID = {
+    "name": "X-Request-ID",
+    "in": "header",
+    "description": "Becomes the result's `id`, and is logged: put no patient data in it.",
+    "schema": {"type": "string"},
 }
+_BODY = {
+    "required": True,
+    "description": "The scan. Its format is told from its content.",
+    "content": {"multipart/form-data": {"schema": _FORM}, "application/octet-stream": _BYTES},
+}
+_REFERENCE = "#/components/schemas/{model}"
+
+
+def scan_request(parameters: type[Parameters]) -> dict[str, Any]:
+    """The routes read these themselves, since a form can hold them as well as a query."""
+    fields = parameters.model_json_schema(ref_template=_REFERENCE)["properties"]
+    query = [
+        {"name": name, "in": "query", "description": field["description"], "schema": field}
+        for name, field in fields.items()
+    ]
+    return {"parameters": [*query, _REQUEST_ID], "requestBody": _BODY}
 
 
 def _named(name: str) -> dict[str, Any]:
-    return {"schema": {"$ref": f"#/components/schemas/{name}"}}
+    return {"schema": {"$ref": _REFERENCE.format(model=name)}}
 
 
 def _problems(*samples: OctdrError) -> Responses:
@@ -83,8 +91,11 @@ REPORTS: Responses = {
 
 
 def complete(document: dict[str, Any]) -> dict[str, Any]:
-    """Add the errors' schema, and the examples, from which FastAPI would drop every null."""
-    document["components"]["schemas"]["Problem"] = Problem.model_json_schema(mode="serialization")
+    """Add the schemas named above, and the examples, from which FastAPI would drop every null."""
+    schemas = document["components"]["schemas"]
+    schemas["Problem"] = Problem.model_json_schema(mode="serialization")
+    for parameters in DiagnoseParameters, SegmentParameters:
+        schemas |= parameters.model_json_schema()["$defs"]
     for path, samples in examples.BY_ROUTE.items():
         answer = document["paths"][path]["post"]["responses"]["200"]["content"]["application/json"]
         answer["examples"] = {

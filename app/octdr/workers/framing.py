@@ -1,6 +1,5 @@
 """How messages cross a worker's pipes: a length, then that many bytes."""
 
-import asyncio
 import pickle
 import struct
 from typing import Any, BinaryIO
@@ -14,6 +13,7 @@ def encode(message: object) -> bytes:
 
 
 def read(stream: BinaryIO) -> Any:
+    """Raises `EOFError` if the other side has gone."""
     (length,) = LENGTH.unpack(read_exactly(stream, LENGTH.size))
     return pickle.loads(read_exactly(stream, length))
 
@@ -23,9 +23,3 @@ def read_exactly(stream: BinaryIO, length: int) -> bytes:
     if len(data) < length:
         raise EOFError
     return data
-
-
-async def receive(stream: asyncio.StreamReader) -> Any:
-    """As `read`, for the parent. Both raise `EOFError` if the other side has gone."""
-    (length,) = LENGTH.unpack(await stream.readexactly(LENGTH.size))
-    return pickle.loads(await stream.readexactly(length))

@@ -3,8 +3,10 @@
 import mmap
 from collections import deque
 from collections.abc import Iterator
+from contextlib import suppress
 
-BLOCK_BYTES = 2**20
+BLOCK_BYTES = 2**21
+"""One huge page."""
 
 
 class Payload:
@@ -27,7 +29,7 @@ class Payload:
         rest = memoryview(data)
         while rest:
             if not self._blocks or self._blocks[-1].tell() == BLOCK_BYTES:
-                self._blocks.append(mmap.mmap(-1, BLOCK_BYTES, access=mmap.ACCESS_COPY))
+                self._blocks.append(_new_block())
             block = self._blocks[-1]
             rest = rest[block.write(rest[: BLOCK_BYTES - block.tell()]) :]
 
@@ -37,3 +39,10 @@ class Payload:
         while self._blocks:
             block = self._blocks.popleft()
             yield memoryview(block)[: block.tell()]
+
+
+def _new_block() -> mmap.mmap:
+    block = mmap.mmap(-1, BLOCK_BYTES, access=mmap.ACCESS_COPY)
+    with suppress(AttributeError, OSError):  # Only Linux has it, and there one fault replaces 512.
+        block.madvise(mmap.MADV_HUGEPAGE)
+    return block

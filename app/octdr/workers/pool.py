@@ -2,23 +2,22 @@
 
 import asyncio
 import logging
-from collections.abc import AsyncIterator, Callable, Coroutine
-from contextlib import asynccontextmanager
+from collections import deque
+from collections.abc import Callable, Collection
 from typing import Any, Self
 
 from octdr.bundle import Bundle
 from octdr.errors import OctdrError
-from octdr.workers.errors import NotReadyError, TimedOutError
+from octdr.workers.errors import NotReadyError
 from octdr.workers.messages import Failure, Job, Profile, Reply
-from octdr.workers.worker import Source, Worker, worker_lost
+from octdr.workers.turn import Turn
+from octdr.workers.worker import Source, Worker
 
 logger = logging.getLogger(__name__)
 
 START_LIMIT_S = 120.0
 RESTART_PAUSE_S = 0.5
 STARTS_BEFORE_REFUSING = 3
-ABANDONED_GRACE_S = 1.0
-"""A job that nobody waits for may run about as long as its worker would take to replace."""
 
 
 def available_cpus() -> int:
@@ -40,8 +39,8 @@ class Pool:
         self.size, self.bundle, self._time_limit_s = size, bundle, time_limit_s
         self.warm = self.busy = 0
         self.on_worker_lost: Callable[[], None] = lambda: None
-        self._turns: asyncio.Queue[asyncio.Future[Reply]] = asyncio.Queue()
-        self._waiting: dict[asyncio.Future[Reply], tuple[Job, Source]] = {}
+        self._waiting: deque[Turn] = deque()
+        self._arrivals = asyncio.Semaphore(0)
         self._keepers: list[asyncio.Task[None]] = []
         self._dying: set[asyncio.Task[None]] = set()
 
@@ -63,20 +62,21 @@ class Pool:
         await self.close()
 
     async def close(self) -> None:
-        for keeper in self._keepers:
-            keeper.cancel()
-        await asyncio.gather(*self._keepers, return_exceptions=True)
+        await cancel_all(self._keepers)
         await asyncio.gather(*self._dying)
 
     async def run(self, job: Job, source: Source) -> Reply:
         """Cancelling this withdraws the job."""
-        reply = asyncio.Future[Reply]()
-        self._waiting[reply] = job, source
-        self._turns.put_nowait(reply)
+        turn = Turn(job, source)
+        self._waiting.append(turn)
+        self._arrivals.release()
         try:
-            return await reply
-        finally:
-            self._waiting.pop(reply, None)
+            return await turn.reply
+        except asyncio.CancelledError:
+            if turn in self._waiting:
+                self._waiting.remove(turn)
+            turn.abandon()
+            raise
 
     async def _keep_worker(self, first_start: asyncio.Future[Profile]) -> None:
         failed_starts = 0
@@ -115,66 +115,36 @@ class Pool:
         await asyncio.shield(death)
 
     async def _serve(self, worker: Worker) -> None:
+        tasks = [
+            asyncio.create_task(self._take_turns(worker)),
+            asyncio.create_task(worker.exited()),
+        ]
         self.warm += 1
         try:
-            async with (
-                _running(self._take_turns(worker)) as turns,
-                _running(worker.exited()) as end,
-            ):
-                await asyncio.wait([turns, end], return_when=asyncio.FIRST_COMPLETED)
+            await asyncio.wait(tasks, return_when=asyncio.FIRST_COMPLETED)
         finally:
             self.warm -= 1
+            await cancel_all(tasks)
 
     async def _take_turns(self, worker: Worker) -> None:
         usable = True
         while usable:
-            reply = await self._turns.get()
-            if not reply.done():
+            await self._arrivals.acquire()
+            if self._waiting:  # Or else it was withdrawn.
                 self.busy += 1
                 try:
-                    usable = await self._do(worker.run(*self._waiting.pop(reply)), reply)
+                    usable = await self._waiting.popleft().take(worker, self._time_limit_s)
                 finally:
                     self.busy -= 1
-                    _settle(reply, Failure.of(worker_lost()))
-
-    async def _do(self, job: Coroutine[Any, Any, Reply], reply: asyncio.Future[Reply]) -> bool:
-        """False if the worker died or is still at the job."""
-        async with _running(job) as work:
-            await asyncio.wait(
-                [work, reply], timeout=self._time_limit_s, return_when=asyncio.FIRST_COMPLETED
-            )
-            if reply.cancelled():
-                await asyncio.wait([work], timeout=ABANDONED_GRACE_S)
-            if not work.done():
-                _settle(reply, Failure.of(self._timed_out()))
-                return False
-            if work.exception():
-                return False
-            _settle(reply, work.result())
-            return True
-
-    def _timed_out(self) -> TimedOutError:
-        return TimedOutError(
-            f"The work was stopped after {self._time_limit_s:g} s. Try again, ask for less, or "
-            "raise OCTDR_JOB_TIMEOUT."
-        )
 
     def _refuse_waiting(self) -> None:
-        for reply in self._waiting:
-            _settle(reply, Failure.of(NotReadyError("No worker can be started. See the log.")))
+        refusal = Failure.of(NotReadyError("No worker can be started. See the log."))
+        while self._waiting:
+            self._waiting.popleft().settle(refusal)
 
 
-def _settle(reply: asyncio.Future[Reply], value: Reply) -> None:
-    if not reply.done():
-        reply.set_result(value)
-
-
-@asynccontextmanager
-async def _running(work: Coroutine[Any, Any, Any]) -> AsyncIterator[asyncio.Task[Any]]:
-    """A task that ends with the block, and whose errors stay in it."""
-    task = asyncio.create_task(work)
-    try:
-        yield task
-    finally:
+async def cancel_all(tasks: Collection[asyncio.Task[Any]]) -> None:
+    """Returns once they have ended. Their errors stay in them."""
+    for task in tasks:
         task.cancel()
-        await asyncio.gather(task, return_exceptions=True)
+    await asyncio.gather(*tasks, return_exceptions=True)

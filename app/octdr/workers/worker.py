@@ -3,6 +3,7 @@
 import asyncio
 import contextlib
 import os
+import pickle
 import sys
 from pathlib import Path
 from typing import Self, cast
@@ -28,6 +29,8 @@ ONE_NUMERIC_THREAD = dict.fromkeys(
 )
 KEEP_SMALL_ARRAYS = {"MALLOC_MMAP_THRESHOLD_": "16000000", "MALLOC_TRIM_THRESHOLD_": "64000000"}
 """glibc would otherwise return a scan's arrays to the kernel, and fault them in for the next."""
+HUGE_PAGES = {"GLIBC_TUNABLES": "glibc.malloc.hugetlb=1"}
+"""A volume is otherwise faulted in 4 kB at a time."""
 
 
 class Worker:
@@ -44,7 +47,7 @@ class Worker:
             *(sys.executable, "-P", "-m", "octdr.workers.process"),
             stdin=asyncio.subprocess.PIPE,
             stdout=asyncio.subprocess.PIPE,
-            env=os.environ | ONE_NUMERIC_THREAD | KEEP_SMALL_ARRAYS,
+            env=HUGE_PAGES | dict(os.environ) | ONE_NUMERIC_THREAD | KEEP_SMALL_ARRAYS,
             start_new_session=True,  # Ctrl-C is for the parent, which first finishes its jobs.
         )
         return cls(process)
@@ -66,8 +69,8 @@ class Worker:
             return cast(Reply, await self._exchange((job, source)))
         return cast(Reply, await self._exchange((job, source.size), source))
 
-    async def exited(self) -> int:
-        return await self._process.wait()
+    async def exited(self) -> None:
+        await self._process.wait()
 
     async def kill(self) -> None:
         with contextlib.suppress(ProcessLookupError):
@@ -79,11 +82,13 @@ class Worker:
         await self._process.wait()
 
     async def _exchange(self, message: object, payload: Payload | None = None) -> object:
+        blocks = (payload or Payload()).take()
         try:
-            await self._send(framing.encode(message))
-            for block in payload.take() if payload else ():
+            await self._send(framing.encode(message) + next(blocks))  # The worker wakes once.
+            for block in blocks:
                 await self._send(block)
-            return await framing.receive(self._replies)
+            (length,) = framing.LENGTH.unpack(await self._replies.readexactly(framing.LENGTH.size))
+            return pickle.loads(await self._replies.readexactly(length))
         except (ConnectionError, EOFError) as error:
             raise worker_lost() from error
 

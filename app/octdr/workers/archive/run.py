@@ -9,6 +9,7 @@ from typing import Protocol
 from octdr.workers.archive.listing import Item
 from octdr.workers.errors import WorkerLostError
 from octdr.workers.messages import Failure, Job, Reply
+from octdr.workers.pool import cancel_all
 
 FILES_IN_FLIGHT = 256
 """Enough to keep a cluster busy behind one slow cube; few enough to bound memory."""
@@ -32,9 +33,7 @@ async def run_all(
         while flight:
             yield await flight.popleft()
     finally:
-        for task in flight:
-            task.cancel()
-        await asyncio.gather(*flight, return_exceptions=True)
+        await cancel_all(flight)
 
 
 async def _run_one(runner: Runner, job: Job, item: Item) -> tuple[Item, Reply]:
