@@ -60,6 +60,31 @@ def test_a_dicom_that_is_no_scan_is_skipped_unless_it_was_named(archive):
     assert "1 skipped" in run.stderr
 
 
+def test_paperwork_is_skipped_but_not_what_is_or_may_hold_a_scan(archive):
+    for name in "manifest.csv", "NOTES.TXT", "Thumbs.db":
+        (archive / name).write_text("path,patient\n")
+    (archive / "misnamed.txt").write_bytes(PNG)
+    run = diagnose("archive")
+    assert "misnamed.txt" in run.stdout
+    assert (run.returncode, "3 skipped" in run.stderr) == (0, True)
+
+    for name, content in {"IM1": b"", "printout.pdf": b"%PDF", "raw.img": b"\1\2"}.items():
+        (archive / name).write_bytes(content)
+    assert "4 failed" in diagnose("archive/manifest.csv", "archive").stderr
+
+
+def test_resuming_writes_the_reports_that_are_missing_and_changes_no_row(archive):
+    (archive / "bad.png").write_text("bad")
+    results, arguments = archive.parent / "results.csv", ["archive", "--results", "results.csv"]
+    diagnose(*arguments)
+    rows = results.read_bytes()
+    assert "1 done earlier" in diagnose(*arguments, "--format", "fhir", "--out", "out").stderr
+    assert [path.name for path in archive.parent.glob("out/*/*")] == ["scan.png.fhir.json"]
+    assert "2 done earlier" in diagnose(*arguments, "--format", "fhir", "--out", "out").stderr
+    assert diagnose(*arguments, "--format", "dicom-sr", "--out", "out").returncode == 1
+    assert results.read_bytes() == rows
+
+
 @pytest.mark.parametrize("interruption", [signal.SIGINT, signal.SIGKILL])
 def test_an_interrupted_run_resumes(archive, interruption):
     for number in range(59):

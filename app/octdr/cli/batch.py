@@ -9,10 +9,10 @@ from pathlib import Path
 
 from octdr.bundle import Bundle
 from octdr.cli.terminal import ERROR, SKIPPED, Terminal
-from octdr.errors import NotAScanError
 from octdr.workers.archive.entry import Entry
 from octdr.workers.archive.ledger import Ledger, open_ledger
 from octdr.workers.archive.listing import Item, list_items, location
+from octdr.workers.archive.reports import Reports
 from octdr.workers.archive.run import Runner, run_all
 from octdr.workers.errors import ClusterError, OutputError
 from octdr.workers.messages import Answer, Failure, Job, Reply
@@ -27,12 +27,13 @@ class Batch:
     scheduler: str | None
     json: bool
     results: Path | None
-    reports: Path | None
+    reports: Reports | None
 
     def run(self, paths: Sequence[Path]) -> bool:
         """True if there were scans, and none gave an error."""
+        outputs = self.results, self.reports.folder if self.reports else None
         try:
-            items = list_items(paths, ignore=[p for p in (self.results, self.reports) if p])
+            items = list_items(paths, ignore=[path for path in outputs if path])
             with open_ledger(self.results) if self.results else nullcontext() as ledger:
                 tally = asyncio.run(self._run(items, ledger))
         except BrokenPipeError:
@@ -42,7 +43,7 @@ class Batch:
         return tally.total() > tally[SKIPPED] and not tally[ERROR]
 
     async def _run(self, items: list[Item], ledger: Ledger | None) -> Counter[str]:
-        due = [item for item in items if not ledger or location(item.path) not in ledger.done]
+        due = [item for item in items if not (ledger and self._is_done(item, ledger))]
         with Terminal(len(items), len(items) - len(due), self.json, table=not ledger) as terminal:
             if due:
                 async with (
@@ -53,16 +54,20 @@ class Batch:
                         self._deliver(item, reply, ledger, terminal)
         return terminal.tally
 
+    def _is_done(self, item: Item, ledger: Ledger) -> bool:
+        if (path := location(item.path)) not in ledger.done:
+            return False
+        failed = ledger.done[path] is not None
+        return failed or not self.reports or self.reports.path(item).exists()
+
     def _deliver(self, item: Item, reply: Reply, ledger: Ledger | None, terminal: Terminal) -> None:
-        if isinstance(reply, Failure) and reply.code == NotAScanError.code and not item.named:
+        if isinstance(reply, Failure) and item.may_skip(reply.code):
             terminal.count(SKIPPED)
             return
         if self.reports and isinstance(reply, Answer):
-            report = self.reports / f"{item.name}{reply.suffix}"
-            report.parent.mkdir(parents=True, exist_ok=True)
-            report.write_bytes(reply.content)
+            self.reports.write(item, reply.content)
         entry = Entry(item.path, reply)
-        if ledger:  # After the report, so that a file recorded as done has one.
+        if ledger and location(item.path) not in ledger.done:  # It may only have lacked a report.
             ledger.add(entry)
         terminal.show(entry)
 

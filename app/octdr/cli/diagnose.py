@@ -43,6 +43,7 @@ def diagnose(
     Exits with 1 if any file gave an error.
     """
     from octdr.cli.batch import Batch
+    from octdr.workers.archive.reports import Reports
     from octdr.workers.parameters import DiagnoseParameters
     from octdr.workers.settings import PoolSettings
 
@@ -58,7 +59,8 @@ def diagnose(
         }
     )
     settings = PoolSettings.load(workers=workers, models=models)
-    batch = Batch(parameters.job(None, subject), settings, scheduler, json, results, out)
+    reports = Reports(out, parameters.format) if out else None
+    batch = Batch(parameters.job(None, subject), settings, scheduler, json, results, reports)
     if not batch.run(paths):
         raise typer.Exit(1)
 

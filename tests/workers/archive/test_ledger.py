@@ -38,8 +38,23 @@ def test_only_errors_that_may_pass_are_tried_again(results):
         ledger.add(Entry(Path("/unlucky"), Failure.of(worker_lost())))
         ledger.add(Entry(Path("/bad"), BAD))
     with open_ledger(results) as ledger:
-        assert ledger.done == {Path("/bad")}
+        assert ledger.done == {Path("/bad"): BAD.code}
     assert "unlucky" not in results.read_text()
+
+
+def test_a_second_run_is_refused_and_costs_the_first_nothing(results):
+    with open_ledger(results) as ledger:
+        with pytest.raises(OutputError, match="Another run"):
+            resume(results)
+        ledger.add(Entry(Path("/bad"), BAD))
+    with open_ledger(results) as ledger:
+        assert list(ledger.done) == [Path("/bad")]
+
+
+def test_a_draft_left_by_a_killed_run_is_not_kept(results):
+    whole = resume(results)
+    results.with_name(f".{results.name}.draft").write_bytes(whole[:-9])
+    assert resume(results) == whole
 
 
 @pytest.mark.parametrize("text", ["path,patient\na.png,7\n", '{"path": "a.png"}\n', "notes"])

@@ -1,16 +1,16 @@
 """The results file: written as the run goes, and read back to resume it."""
 
 import csv
-import io
-import json
+import fcntl
 import shutil
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
-from typing import NamedTuple, Protocol, TextIO, cast
+from typing import TextIO
 
-from octdr.workers.archive.entry import COLUMNS, Cell, Entry
+from octdr.workers.archive.entry import Entry
+from octdr.workers.archive.layouts import LAYOUTS, Layout, Row
 from octdr.workers.archive.listing import location
 from octdr.workers.errors import (
     FileAccessError,
@@ -27,59 +27,10 @@ MAY_PASS = {
 }
 
 
-class Row(NamedTuple):
-    text: str
-    path: str
-    error_code: str | None
-
-
-class Layout(Protocol):
-    header: str
-
-    def text(self, entry: Entry) -> str: ...
-
-    def rows(self, lines: Iterable[str]) -> Iterator[Row]:
-        """A last row that was cut short is left out."""
-
-
-class JsonLines:
-    header = ""
-
-    def text(self, entry: Entry) -> str:
-        return entry.json_line()
-
-    def rows(self, lines: Iterable[str]) -> Iterator[Row]:
-        for line in lines:
-            if line.endswith("\n"):
-                body = json.loads(line)
-                yield Row(line, body["path"], None if "outcome" in body else body["code"])
-
-
-class Csv:
-    header = ",".join(COLUMNS) + "\r\n"
-
-    def text(self, entry: Entry) -> str:
-        row, text = entry.csv_row(), io.StringIO()
-        cells: list[Cell] = [row.get(column) for column in COLUMNS]
-        csv.writer(text, quoting=csv.QUOTE_NONNUMERIC).writerow(cells)
-        return text.getvalue()
-
-    def rows(self, lines: Iterable[str]) -> Iterator[Row]:
-        text = ""
-        for line in lines:
-            text += line
-            if text.endswith("\n") and text.count('"') % 2 == 0:  # Not inside a quoted cell.
-                cells = dict(zip(COLUMNS, next(csv.reader([text])), strict=True))
-                yield Row(text, cells["path"], cells["code"] or None)
-                text = ""
-
-
-LAYOUTS: dict[str, Layout] = {".csv": Csv(), ".jsonl": JsonLines()}
-
-
 @dataclass(frozen=True)
 class Ledger:
-    done: frozenset[Path]
+    done: Mapping[Path, str | None]
+    """The files that earlier runs finished, each with its error's code if it had one."""
     _file: TextIO
     _layout: Layout
 
@@ -94,27 +45,44 @@ def open_ledger(path: Path) -> Iterator[Ledger]:
     if layout is None:
         raise OutputError(f"The results file's name must end in {' or '.join(LAYOUTS)}.")
     path.parent.mkdir(parents=True, exist_ok=True)
-    path.touch()
-    done = _keep_final_rows(path, layout)
-    with _open(path, "a") as file:
-        yield Ledger(done, file, layout)
-
-
-def _keep_final_rows(path: Path, layout: Layout) -> frozenset[Path]:
-    """Drop a row that was cut short, and the errors that another try may mend."""
-    draft, done = path.with_name(f".{path.name}.draft"), set()
-    try:
-        with _open(path, "r") as old, _open(draft, "w") as new:
+    path = path.resolve()
+    draft = path.with_name(f".{path.name}.draft")
+    # The old file stays locked too, for a run that opened it just before it was replaced.
+    with _claim(path) as old, _claim(draft) as new:
+        try:
             shutil.copymode(path, draft)
-            new.write(layout.header)
-            for row in _read_rows(old, layout):
-                if row.error_code not in MAY_PASS:
-                    new.write(row.text)
-                    done.add(location(Path(row.path)))
-        draft.replace(path)
-    finally:
-        draft.unlink(missing_ok=True)
-    return frozenset(done)
+            done = _copy_final_rows(old, new, layout)
+            draft.replace(path)
+        finally:
+            draft.unlink(missing_ok=True)
+        yield Ledger(done, new, layout)
+
+
+@contextmanager
+def _claim(path: Path) -> Iterator[TextIO]:
+    """The lock ends with this process, however that ends. A scan's name need not be UTF-8."""
+    with path.open("a+", encoding="utf-8", errors="surrogateescape", newline="") as file:
+        try:
+            fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        except BlockingIOError as error:
+            raise OutputError(
+                f"Another run is writing to {path}. Wait for it, or choose another name."
+            ) from error
+        file.seek(0)
+        yield file
+
+
+def _copy_final_rows(old: TextIO, new: TextIO, layout: Layout) -> dict[Path, str | None]:
+    """Drop a row that was cut short, and the errors that another try may mend."""
+    done = {}
+    new.truncate()
+    new.write(layout.header)
+    for row in _read_rows(old, layout):
+        if row.error_code not in MAY_PASS:
+            new.write(row.text)
+            done[location(Path(row.path))] = row.error_code
+    new.flush()
+    return done
 
 
 def _read_rows(file: TextIO, layout: Layout) -> Iterator[Row]:
@@ -127,8 +95,3 @@ def _read_rows(file: TextIO, layout: Layout) -> Iterator[Row]:
         yield from layout.rows(file)
     except (ValueError, LookupError, TypeError, csv.Error) as error:
         raise foreign from error
-
-
-def _open(path: Path, mode: str) -> TextIO:
-    """A file's name need not be valid UTF-8."""
-    return cast(TextIO, path.open(mode, encoding="utf-8", errors="surrogateescape", newline=""))

@@ -5,6 +5,14 @@ from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+from octdr.errors import NotAScanError, UnreadableFileError
+
+PAPERWORK = (
+    *(".csv", ".tsv", ".txt", ".md", ".log", ".ini", ".json", ".jsonl", ".xml", ".htm", ".html"),
+    *(".xls", ".xlsx", "thumbs.db"),
+)
+"""What exports keep beside their scans. A PDF or a ZIP file may hold a scan, so neither is here."""
+
 
 @dataclass(frozen=True)
 class Item:
@@ -14,6 +22,13 @@ class Item:
     """Relative to the folder that holds all of the run's paths, and so unique within the run."""
     named: bool
     """Given on the command line, not found in a folder."""
+
+    def may_skip(self, error_code: str) -> bool:
+        """Only once the reader has refused it, so that a scan under any name is diagnosed."""
+        paperwork = error_code == UnreadableFileError.code and self.path.name.lower().endswith(
+            PAPERWORK
+        )
+        return not self.named and (paperwork or error_code == NotAScanError.code)
 
 
 def list_items(paths: Sequence[Path], ignore: Collection[Path] = ()) -> list[Item]:
