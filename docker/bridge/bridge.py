@@ -13,7 +13,7 @@ import time
 from dataclasses import dataclass
 from datetime import date
 
-from peers import Octdr, Orthanc, PeerError, RefusedError
+from peers import NotReadyError, Octdr, Orthanc, PeerError, RefusedError
 
 LONGEST_WAIT_S = 300
 log = logging.getLogger("bridge")
@@ -37,7 +37,7 @@ class Bridge:
             try:
                 self.catch_up()
                 level, state = logging.INFO, "Caught up"
-            except PeerError as error:
+            except (NotReadyError, PeerError) as error:
                 level, state = logging.WARNING, f"Waiting: {error}"
             if state != logged:  # Once an outage, not once a poll.
                 log.log(level, state)
@@ -45,27 +45,25 @@ class Bridge:
             time.sleep(self._poll_s)
 
     def catch_up(self) -> None:
-        """Raises `PeerError` if a peer is down, leaving every scan pending."""
+        """Raises if a peer is down, leaving the rest of the scans pending."""
         for instance in self._orthanc.arrivals():
             self._pending.setdefault(instance, Retry())
         for instance, retry in list(self._pending.items()):
-            if retry.due > time.monotonic():
-                continue
-            if self._orthanc.awaits_report(instance, self._since):
-                self._octdr.check_ready()
+            if retry.due <= time.monotonic():
                 self._attempt(instance)
-            else:
-                del self._pending[instance]
 
     def _attempt(self, instance: str) -> None:
         """A scan that fails waits longer each time, so that it cannot hold up the others."""
         try:
-            self._report(instance)
+            if self._orthanc.awaits_report(instance, self._since):
+                self._octdr.check_ready()
+                self._report(instance)
             del self._pending[instance]
         except PeerError as error:
             wait_s = min(2 * self._pending[instance].wait_s or self._poll_s, LONGEST_WAIT_S)
             self._pending[instance] = Retry(time.monotonic() + wait_s, wait_s)
             log.warning("Will try %s again in %g s: %s", instance, wait_s, error)
+            self._orthanc.check_ready()
 
     def _report(self, instance: str) -> None:
         orthanc = self._orthanc

@@ -29,6 +29,10 @@ class PeerError(Exception):
         self.body = body
 
 
+class NotReadyError(Exception):
+    """A peer is down, through no fault of any one scan."""
+
+
 class RefusedError(Exception):
     """octdr cannot use this file, and sending it again will not help."""
 
@@ -58,12 +62,21 @@ class Peer:
         except (OSError, HTTPException) as error:
             raise PeerError(f"{self.name} cannot be reached: {error}") from error
 
+    def probe(self, path: str) -> None:
+        try:
+            self.send("GET", path)
+        except PeerError as error:
+            raise NotReadyError(error) from error
+
 
 class Orthanc:
     def __init__(self, url: str, user: str | None, password: str) -> None:
         login = b64encode(f"{user}:{password}".encode()).decode()
         self._peer = Peer("Orthanc", url, f"Basic {login}" if user else None)
         self._last_change = 0
+
+    def check_ready(self) -> None:
+        self._peer.probe("/system")
 
     def arrivals(self) -> Iterator[str]:
         """Each instance stored since the last call; on the first, all in the log of changes."""
@@ -116,7 +129,7 @@ class Octdr:
         self._peer = Peer("octdr", url, f"Bearer {key}" if key else None)
 
     def check_ready(self) -> None:
-        self._peer.send("GET", "/health/ready")
+        self._peer.probe("/health/ready")
 
     def report(self, scan: bytes, with_thickness_map: bool) -> bytes:
         path = "/diagnose?format=dicom-sr" + "&include=thickness_map" * with_thickness_map

@@ -2,7 +2,9 @@
 
 import json
 import subprocess
+import threading
 from contextlib import contextmanager
+from http.server import BaseHTTPRequestHandler, HTTPServer
 
 import httpx
 
@@ -62,6 +64,28 @@ class Pacs:
         dataset.save_as(path, enforce_file_format=True)
         run("storescu", "--required", "-aet", "SCANNER", "127.0.0.1", self.dicom_port, path)
         return self.rest.post("/tools/lookup", content=dataset.SOPInstanceUID).json()[0]["ID"]
+
+    @contextmanager
+    def failing_on(self, instance):
+        """The URL of a proxy that answers 500 to everything about one instance."""
+        rest = self.rest
+
+        class Relay(BaseHTTPRequestHandler):
+            def relay(self):
+                body = self.rfile.read(int(self.headers.get("Content-Length", 0)))
+                response = rest.request(self.command, self.path, content=body)
+                self.send_response(500 if instance in self.path else response.status_code)
+                self.end_headers()
+                self.wfile.write(response.content)
+
+            do_GET = do_POST = do_PUT = relay
+
+        with HTTPServer(("127.0.0.1", 0), Relay) as proxy:
+            threading.Thread(target=proxy.serve_forever).start()
+            try:
+                yield f"http://127.0.0.1:{proxy.server_port}"
+            finally:
+                proxy.shutdown()
 
     def mark(self, instance):
         return self.rest.get(f"/instances/{instance}/metadata?expand").json().get("31850")

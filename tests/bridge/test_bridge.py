@@ -63,6 +63,14 @@ def test_it_outlasts_orthanc_and_notices_a_new_archive(stopped_pacs, bridge):
                 assert report_of(pacs, scan) in pacs.study(scan)
 
 
+def test_an_instance_that_orthanc_cannot_serve_holds_up_no_other(pacs, bridge):
+    broken, scan = (pacs.send(opt_dataset(PIXELS)) for _ in range(2))
+    with pacs.failing_on(broken) as url, bridge(ORTHANC_URL=url) as log:
+        assert report_of(pacs, scan) in pacs.study(scan)
+        wait_for(lambda: log().count(f"Will try {broken} again") >= 2)
+    assert pacs.mark(broken) is None
+
+
 def test_a_wrong_key_is_retried_and_the_scan_stays_unmarked(pacs, bridge):
     scan = pacs.send(opt_dataset(PIXELS))
     with bridge(BRIDGE_API_KEY="wrong") as log:
