@@ -24,6 +24,7 @@ BAD = {
     "line 4: scans/a.png is listed earlier": CLEAN + "scans/a.png,p1,dr,\n",
     "line 2: more cells than columns": CLEAN.replace("a.png,p1,no_dr,", "a,b.png,p1,no_dr,x"),
     "two columns named patient": CLEAN.replace("grade", "Patient"),
+    "line 2: a quote is never closed": CLEAN.replace("no_dr,", 'no_dr,"'),
     "lists no scans": "path,patient,diagnosis\n",
 }
 
@@ -39,6 +40,11 @@ def test_a_manifest_reads_alike_however_it_was_saved(tmp_path, text):
         Entry(tmp_path / "scans/a.png", "p1", Diagnosis.NO_DR),
         Entry(tmp_path / "scans/b.png", "p2", Diagnosis.DR, grade="mild_moderate"),
     ]
+
+
+@pytest.mark.parametrize("cell", ["NA", "#N/A", "nan"])
+def test_a_programs_word_for_an_empty_cell_is_no_grade(tmp_path, cell):
+    assert read(tmp_path, CLEAN.replace("mild_moderate", cell))[1].grade == ""
 
 
 @pytest.mark.parametrize("message", BAD)

@@ -4,16 +4,22 @@ The CSV has a row for each image column and a column for each boundary, in pixel
 that boundary is not drawn.
 """
 
-import csv
+import math
+from contextlib import suppress
 from pathlib import Path
 
+import cv2
 import numpy as np
 from PIL import Image
 
 from octdr.anatomy import Boundary, ColumnKind
-from octdr.arrays import Floats
+from octdr.arrays import Floats, Pixels
 from octdr.errors import DatasetError
 from octdr.labelled import UNKNOWN, LabelledScan
+from octdr.training.sheet import MISSING, Row, read_sheet
+
+HEADER = ",".join(Boundary.__members__)
+NAMES = HEADER.casefold().split(",")
 
 
 def read_drawn_scans(folder: Path, pattern: str = "*") -> dict[str, LabelledScan]:
@@ -26,40 +32,54 @@ def read_drawn_scans(folder: Path, pattern: str = "*") -> dict[str, LabelledScan
 
 
 def write_drawn_scan(scan: LabelledScan, image_path: Path) -> None:
-    Image.fromarray(scan.pixels).save(image_path)
-    with image_path.with_suffix(".csv").open("w", newline="") as table:
-        writer = csv.writer(table)
-        writer.writerow(boundary.name for boundary in Boundary)
-        writer.writerows(
-            ["" if np.isnan(y) else f"{y:.2f}" for y in ys] for ys in scan.boundaries.T
-        )
+    image_path.write_bytes(cv2.imencode(".png", scan.pixels)[1].tobytes())
+    line = ",".join(["%.2f"] * len(Boundary)) + "\n"
+    body = "".join(line % tuple(rows) for rows in scan.boundaries.T.tolist())
+    image_path.with_suffix(".csv").write_text(f"{HEADER}\n{body.replace('nan', '')}")
 
 
 def _read(table: Path) -> LabelledScan:
-    try:
-        with Image.open(table.with_suffix(".png")) as image:
-            if image.mode not in ("L", "RGB", "RGBA", "P"):
-                raise DatasetError(f"{table.stem}.png is not an 8-bit image. Save it as one.")
-            pixels = np.asarray(image.convert("L"))
-        boundaries = _boundaries(table)
-    except (OSError, ValueError) as error:
-        raise DatasetError(f"Cannot read {table} and its image: {error}") from error
+    pixels, boundaries = _pixels(table.with_suffix(".png")), _boundaries(table)
     if boundaries.shape[1] != pixels.shape[1]:
         raise DatasetError(
-            f"{table} has {boundaries.shape[1]} rows, but its image has {pixels.shape[1]} columns."
+            f"{table} has {boundaries.shape[1]} rows, but its image has {pixels.shape[1]} columns. "
+            "Give each column one row, of empty cells where nothing is drawn."
         )
     drawn = ~np.isnan(boundaries).all(axis=0)
     return LabelledScan(pixels, boundaries, np.where(drawn, ColumnKind.RETINA, UNKNOWN))
 
 
+def _pixels(path: Path) -> Pixels:
+    try:
+        with Image.open(path) as image:
+            if image.mode not in ("L", "RGB", "RGBA", "P"):
+                raise DatasetError(f"{path} is not an 8-bit image. Save it as one.")
+            return np.asarray(image.convert("L"))
+    except (OSError, ValueError) as error:
+        raise DatasetError(f"Cannot read {path}: {error}") from error
+
+
 def _boundaries(table: Path) -> Floats:
-    with table.open(encoding="utf-8-sig", newline="") as lines:
-        reader = csv.DictReader(lines, restval="")
-        reader.fieldnames = [name.strip().upper() for name in reader.fieldnames or []]
-        if not reader.fieldnames or not set(reader.fieldnames) <= set(Boundary.__members__):
-            names = ",".join(Boundary.__members__)
-            raise DatasetError(f"{table}: the header must be {names}, or some of those names.")
-        records = list(reader)
-    return np.array(
-        [[float(row.get(b.name, "").strip() or "nan") for row in records] for b in Boundary]
+    sheet = read_sheet(table, lambda names: not names.isdisjoint(NAMES))
+    if sheet is None:
+        raise DatasetError(f"{table} has no header row with some of {HEADER}.")
+    for name in filter(None, sheet.header):
+        if name not in NAMES or sheet.header.count(name) > 1:
+            raise DatasetError(
+                f"{table}: remove or rename the column {name!r}. Use each of {HEADER} at most once."
+            )
+    point = "," if sheet.delimiter == ";" else "."
+    return np.array([[_number(row, name, point) for row in sheet.rows] for name in NAMES])
+
+
+def _number(row: Row, name: str, point: str) -> float:
+    """`point` may stand for the decimal point."""
+    cell = row.cells.get(name, "")
+    if cell.casefold() in MISSING:
+        return math.nan
+    with suppress(ValueError):
+        if math.isfinite(number := float(cell.replace(point, "."))):
+            return number
+    raise DatasetError(
+        f"{row.place}: {name.upper()} is {cell!r}. Write it like 1234.5, or leave it empty."
     )
