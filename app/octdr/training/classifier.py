@@ -23,9 +23,8 @@ def fit_classifier(cohort: Cohort) -> Classifier:
     cohort = cohort.rows(cohort.fittable & cohort.gradable)
     require_both_classes(cohort, MIN_PATIENTS)
     scaler = fit_scaler(cohort.features[:, 0])
-    healthy_scaler = fit_scaler(
-        cohort.features[cohort.diagnoses == Diagnosis.NO_DR, 0], HEALTHY_LIMIT
-    )
+    healthy = cohort.diagnoses == Diagnosis.NO_DR
+    healthy_scaler = fit_scaler(cohort.features[healthy, 0], HEALTHY_LIMIT)
     lesson = lesson_for(cohort, healthy_scaler, Diagnosis.DR, Diagnosis.NO_DR)
     fusion, log_odds = fit_fusion(lesson)
     return Classifier(
@@ -40,6 +39,5 @@ def fit_classifier(cohort: Cohort) -> Classifier:
 
 def screening_threshold(healthy_log_odds: Floats) -> float:
     """Never above one half: an eye that more likely has DR than not is always referred."""
-    return min(
-        round(float(np.quantile(probability(healthy_log_odds), 1 - DR_FALSE_ALARMS)), 4), 0.5
-    )
+    threshold = float(np.quantile(probability(healthy_log_odds), 1 - DR_FALSE_ALARMS))
+    return min(round(threshold, 4), 0.5)

@@ -5,6 +5,7 @@ from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 from functools import lru_cache
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 import cv2
 import numpy as np
@@ -44,21 +45,24 @@ def extract_cohort(
         raise DatasetError("No scan in the manifest has a diagnosis. Use no_dr, dr or other.")
     if unknown := set(test_only_sites) - {entry.site for entry in entries}:
         raise DatasetError(f"The manifest has no labelled scan of the site {min(unknown)!r}.")
-    networks = (bundle.parts[Part.LOCATOR], bundle.parts[Part.TRACER])
-    version = [bundle.manifest.sha256[part] for part in (Part.LOCATOR, Part.TRACER)]
-    keys = [(_file_hash(entry.path), *version) for entry in entries]
-
-    def measured(title: str, views: Collection[str]) -> list[Measured]:
-        calls = [
-            (key, tuple(views), e.path, networks) for key, e in zip(keys, entries, strict=True)
-        ]
-        return runner.map(title, _measure, calls, ignore=["path", "networks"])
-
-    scans = measured("Measuring scans", TRAINING_VIEWS)
-    passes = [scans, measured("Measuring altered copies", STRESS_VIEWS)] if stress else [scans]
+    hashes = [_file_hash(entry.path) for entry in entries]
+    networks = tuple(bundle.manifest.sha256[part] for part in (Part.LOCATOR, Part.TRACER))
+    wanted = {"Measuring scans": TRAINING_VIEWS}
+    if stress:
+        wanted["Measuring altered copies"] = STRESS_VIEWS
+    passes = []
+    with TemporaryDirectory() as models:
+        bundle.save(Path(models))  # So that the networks do not travel with each scan.
+        for title, views in wanted.items():
+            calls = [
+                ((digest, *networks), tuple(views), entry.path, Path(models))
+                for digest, entry in zip(hashes, entries, strict=True)
+            ]
+            passes.append(runner.map(title, _measure, calls, ignore=["path", "models"]))
+    scans = passes[0]
     return Cohort(
         paths=np.array([str(entry.path) for entry in entries]),
-        patients=np.array(_joined_patients(entries, [key[0] for key in keys])),
+        patients=np.array(_joined_patients(entries, hashes)),
         sites=np.array([entry.site for entry in entries]),
         diagnoses=np.array([entry.diagnosis.value for entry in entries]),
         grades=np.array([entry.grade for entry in entries]),
@@ -72,11 +76,9 @@ def extract_cohort(
     )
 
 
-def _measure(
-    key: tuple[str, ...], views: tuple[str, ...], path: Path, networks: tuple[bytes, bytes]
-) -> Measured:
-    """The problem and the background are those of the first view."""
-    features, segmenter = np.full((len(views), FEATURE_COUNT), np.nan), _segmenter(*networks)
+def _measure(_key: tuple[str, ...], views: tuple[str, ...], path: Path, models: Path) -> Measured:
+    """The problem and the background are those of the first view. `_key` is for the cache."""
+    features, segmenter = np.full((len(views), FEATURE_COUNT), np.nan), _segmenter(models)
     try:
         scan = choose_frame(open_recording(path.read_bytes()), segmenter, None)
     except (OSError, InputError) as error:
@@ -93,9 +95,9 @@ def _measure(
 
 
 @lru_cache(maxsize=1)
-def _segmenter(locator: bytes, tracer: bytes) -> NetworkSegmenter:
+def _segmenter(models: Path) -> NetworkSegmenter:
     cv2.setNumThreads(1)
-    return NetworkSegmenter(locator, tracer)
+    return Bundle.load(models).network_segmenter
 
 
 def _file_hash(path: Path) -> str:

@@ -2,7 +2,7 @@
 
 import hashlib
 import sys
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
@@ -32,25 +32,28 @@ class Runner:
         ignore: Collection[str] = (),
     ) -> list[T]:
         """`function(*call)` for each call. `ignore` names arguments that change no result."""
+        workers = min(joblib.effective_n_jobs(self.workers), len(calls))
         if self.cache:
             self.cache.mkdir(mode=0o700, parents=True, exist_ok=True)
             memory = joblib.Memory(self.cache / _source_hash(), verbose=0)
-            function = memory.cache(function, ignore=list(ignore))
+            function = cached = memory.cache(function, ignore=list(ignore))
+            if all(cached.check_call_in_cache(*call) for call in calls):
+                workers = 1  # Starting processes would take longer than reading the results.
         with joblib.parallel_config("loky", inner_max_num_threads=1):
-            parallel = joblib.Parallel(min(self.workers, len(calls)), return_as="generator")
+            parallel = joblib.Parallel(workers, return_as="generator")
             results = parallel(joblib.delayed(function)(*call) for call in calls)
-            if sys.stderr.isatty():
-                return list(track(results, title, len(calls), console=Console(stderr=True)))
-            return [
-                _logged(result, title, done, len(calls)) for done, result in enumerate(results, 1)
-            ]
+            return list(_with_progress(results, title, len(calls)))
 
 
-def _logged(result: T, title: str, done: int, total: int) -> T:
+def _with_progress(results: Iterable[T], title: str, total: int) -> Iterator[T]:
     """A log has no bar to redraw, so it gets a line at each tenth."""
-    if 10 * done // total > 10 * (done - 1) // total:
-        print(f"{title}: {done} of {total}", file=sys.stderr, flush=True)
-    return result
+    if sys.stderr.isatty():
+        yield from track(results, title, total, console=Console(stderr=True))
+        return
+    for done, result in enumerate(results, 1):
+        if 10 * done // total > 10 * (done - 1) // total:
+            print(f"{title}: {done} of {total}", file=sys.stderr, flush=True)
+        yield result
 
 
 @cache

@@ -27,7 +27,8 @@ def resized(pixels: Pixels, across: float, down: float) -> Pixels:
 
 
 def with_gamma(pixels: Pixels, gamma: float) -> Pixels:
-    return np.rint(255 * (np.arange(256) / 255) ** gamma).astype(np.uint8)[pixels]
+    tones = np.rint(255 * (np.arange(256) / 255) ** gamma).astype(np.uint8)
+    return np.asarray(cv2.LUT(pixels, tones))
 
 
 def as_jpeg(pixels: Pixels, quality: int) -> Pixels:
