@@ -78,16 +78,16 @@ class Bundle:
     def save(self, folder: Path) -> None:
         """Until the manifest is replaced, in one step, any bundle in `folder` stays whole."""
         old = existing_manifest(folder)
-        names = {self.manifest.file_name(part): data for part, data in self.parts.items()}
+        contents = {self.manifest.file_name(part): data for part, data in self.parts.items()}
+        contents[MANIFEST] = self.manifest.model_dump_json(indent=1).encode()
+        old_names = {old.file_name(part) for part in Part} if old else set()
         try:
             folder.mkdir(parents=True, exist_ok=True)
-            for name, data in (
-                names | {MANIFEST: self.manifest.model_dump_json(indent=1).encode()}
-            ).items():
+            for name, data in contents.items():
                 partial = folder / f"{name}.partial"
                 partial.write_bytes(data)
                 partial.replace(folder / name)
-            for name in {old.file_name(part) for part in Part} - set(names) if old else ():
+            for name in old_names - contents.keys():
                 (folder / name).unlink(missing_ok=True)
         except OSError as error:
             raise BundleError(f"Cannot write the bundle to {folder}: {error.strerror}.") from error

@@ -64,6 +64,11 @@ def test_a_failed_run_leaves_the_bundle_as_it_was(run, folder, trained):
     assert Bundle.load(folder / "ours") == before
 
 
+def test_a_mistyped_pool_stops_training_before_any_scan_is_measured(run, trained):
+    failed = run("train", "scans/manifest.csv", "--out", "ours", "--pool", "nowhere", status=1)
+    assert failed.stderr.startswith("Error: --pool 'nowhere' matches no site")
+
+
 def test_simulated_boundaries_can_be_scored_and_made_into_an_atlas(run, folder, trained):
     scores = json.loads(run("score-layers", "scans", "--match", "healthy_*", "--json").stdout)
     assert (scores["scans"], len(scores["layers"])) == (8, 12)

@@ -12,10 +12,8 @@ COUNTS = measures.resample_patients(np.repeat(np.arange(40), 2).astype(str))
 
 def test_auc_and_f1_match_scikit_learn_on_resamples_with_ties():
     called = SCORES > 0.5
-    aucs, f1s = (
-        measures.auc(COUNTS, SCORES, POSITIVE),
-        measures.f1(COUNTS, called == POSITIVE, POSITIVE),
-    )
+    aucs = measures.auc(COUNTS, SCORES, POSITIVE)
+    f1s = measures.f1(COUNTS, called == POSITIVE, POSITIVE)
     for counts, auc, f1 in zip(COUNTS[:5], aucs, f1s, strict=False):
         assert auc == pytest.approx(roc_auc_score(POSITIVE, SCORES, sample_weight=counts))
         assert f1 == pytest.approx(f1_score(POSITIVE, called, sample_weight=counts))
@@ -29,13 +27,10 @@ def test_patients_are_resampled_whole():
 
 
 def test_calibration_error_worked_out_on_paper():
-    probabilities, positive = (
-        np.array([0.25] * 4 + [0.9] * 4),
-        np.array([1, 0, 0, 0, 1, 1, 0, 0], bool),
-    )
-    assert measures.calibration_error(np.ones((1, 8)), probabilities, positive) == pytest.approx(
-        [0.2]
-    )
+    probabilities = np.array([0.25] * 4 + [0.9] * 4)
+    positive = np.array([1, 0, 0, 0, 1, 1, 0, 0], bool)
+    error = measures.calibration_error(np.ones((1, 8)), probabilities, positive)
+    assert error == pytest.approx([0.2])
 
 
 def test_one_class_has_no_auc():

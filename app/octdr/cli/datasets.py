@@ -1,4 +1,4 @@
-"""Options and output that the commands over labelled scans share."""
+"""Options and inputs that the commands over labelled scans share."""
 
 from __future__ import annotations
 
@@ -8,15 +8,14 @@ from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Option
 
+from octdr.cli.printing import printable as printable
+
 if TYPE_CHECKING:
     from octdr.bundle import Bundle
-    from octdr.evaluation.report import Report
-    from octdr.evaluation.tables import Table
     from octdr.training.cohort import Cohort
     from octdr.training.running import Runner
 
 DEFAULT_CACHE = Path("~/.cache/octdr")
-PIPED_WIDTH = 160
 
 ManifestPath = Annotated[Path, Argument(help="A CSV with path, patient and diagnosis columns.")]
 Cache = Annotated[
@@ -53,42 +52,18 @@ def load_cohort(
     bundle: Bundle,
     runner: Runner,
     test_only: list[str] | None,
+    pools: list[str] | None,
     stress: bool = False,
 ) -> Cohort:
+    from octdr.evaluation.groups import require_pools
     from octdr.training.extraction import extract_cohort
     from octdr.training.manifest import read_manifest
 
+    entries = read_manifest(manifest)
+    require_pools(pools or [], {entry.site for entry in entries if entry.diagnosis})
     sites = [site.casefold() for site in test_only or []]
-    cohort = extract_cohort(read_manifest(manifest), bundle, runner, sites, stress)
+    cohort = extract_cohort(entries, bundle, runner, sites, stress)
     ungraded = cohort.rows(~cohort.gradable)
     for path, problem in zip(ungraded.paths, ungraded.problems, strict=True):
         print(printable(f"No verdict for {path}: {problem}"), file=sys.stderr)
     return cohort
-
-
-def print_report(report: Report) -> None:
-    from octdr.evaluation.tables import report_tables
-
-    print(printable(report.method))
-    for table in report_tables(report, full=False):
-        print_table(table)
-    for warning in report.warnings:
-        print(printable(f"Warning: {warning}"))
-
-
-def print_table(table: Table) -> None:
-    from rich import box
-    from rich.console import Console
-    from rich.table import Table as Grid
-
-    grid = Grid(*table.header, title=table.title, title_justify="left", box=box.SIMPLE_HEAD)
-    for row in table.rows:
-        grid.add_row(*map(printable, row))
-    Console(markup=False, emoji=False, width=None if sys.stdout.isatty() else PIPED_WIDTH).print(
-        grid
-    )
-
-
-def printable(text: str) -> str:
-    """A file's name could otherwise move the cursor, or pass for another line."""
-    return "".join(c if c.isprintable() else ascii(c)[1:-1] for c in text)

@@ -6,6 +6,7 @@ from typing import Annotated
 from typer import Option
 
 from octdr.cli import datasets
+from octdr.cli.printing import print_report, print_table
 from octdr.cli.serve import Models, Workers
 
 
@@ -39,16 +40,16 @@ def evaluate(
     if compare:
         comparisons.require_comparable(folds)
     runner = datasets.runner_for(cache, workers)
-    cohort = datasets.load_cohort(manifest, Bundle.load(models), runner, test_only, stress)
+    cohort = datasets.load_cohort(manifest, Bundle.load(models), runner, test_only, pools, stress)
     report = reports.evaluate(cohort, folds, runner, pools or [], seed)
-    datasets.print_report(report)
+    print_report(report)
     tables = []
     if compare:
         comparison = comparisons.compare(cohort, folds, runner, seed)
         report = comparisons.ComparedReport(**dict(report), comparison=comparison)
         tables = comparisons.comparison_tables(comparison)
     for table in tables:
-        datasets.print_table(table)
+        print_table(table)
     out.mkdir(parents=True, exist_ok=True)
     (out / "report.json").write_text(report.model_dump_json(indent=1), encoding="utf-8")
     (out / "report.html").write_text(report_page(report, tables), encoding="utf-8")

@@ -8,6 +8,7 @@ from typing import Annotated
 from typer import BadParameter, Option
 
 from octdr.cli import datasets
+from octdr.cli.printing import print_report, printable
 from octdr.cli.serve import Models, Workers
 from octdr.errors import DatasetError
 
@@ -36,7 +37,6 @@ def train(
     """
     from octdr.bundle import Bundle, Part
     from octdr.classification.storage import classifier_to_bytes
-    from octdr.evaluation.groups import site_groups
     from octdr.evaluation.report import evaluate
     from octdr.evaluation.schemes import describe_scheme
     from octdr.training.classifier import fit_classifier
@@ -47,8 +47,7 @@ def train(
         raise BadParameter("--folds disease gives no figures for DR. Use it with octdr evaluate.")
     base, runner = datasets.base_bundle(models, out), datasets.runner_for(cache, workers)
     credits = read_sources(sources) if sources else base.manifest.card.segmenter_sources()
-    cohort = datasets.load_cohort(manifest, base, runner, test_only)
-    site_groups(cohort, pools or [])
+    cohort = datasets.load_cohort(manifest, base, runner, test_only, pools)
     print("Fitting the classifier", file=sys.stderr)
     classifier = fit_classifier(cohort)
     card = describe(classifier, cohort, credits)
@@ -57,11 +56,11 @@ def train(
     except DatasetError as error:
         card = card.model_copy(update={"lacks": [*card.lacks, f"measured figures: {error}"]})
     else:
-        datasets.print_report(report)
+        print_report(report)
         measured = ("method", "figures", "outcomes", "warnings")
         card = card.model_copy(update={name: getattr(report, name) for name in measured})
     parts = base.parts | {Part.CLASSIFIER: classifier_to_bytes(classifier)}
     Bundle.of(parts, version or date.today().isoformat(), card).save(out)
     for lack in card.lacks:
-        print(datasets.printable(f"This bundle lacks {lack}"))
+        print(printable(f"This bundle lacks {lack}"))
     print(f"Wrote {out}. Serve it with: octdr serve --models {out}")

@@ -64,13 +64,10 @@ def leak_warning(figures: Figures) -> str | None:
 
 
 def auc_within_sites(counts: Floats, scores: Floats, cohort: Cohort) -> Floats:
-    dr, sites = (
-        cohort.diagnoses == Diagnosis.DR,
-        [cohort.sites == site for site in np.unique(cohort.sites)],
-    )
+    dr = cohort.diagnoses == Diagnosis.DR
     aucs = [
-        measures.auc(counts * site, scores, dr)
-        for site in sites
+        measures.auc(counts[:, site], scores[site], dr[site])
+        for site in cohort.sites == np.unique(cohort.sites)[:, None]
         if min(cohort.patient_count(site & dr), cohort.patient_count(site & ~dr)) >= MIN_PATIENTS
     ]
     return np.mean(aucs, axis=0) if aucs else np.full(len(counts), np.nan)

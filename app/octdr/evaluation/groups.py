@@ -1,6 +1,6 @@
 """The groups of scans that are reported on."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from fnmatch import fnmatchcase
 
 import numpy as np
@@ -12,15 +12,16 @@ from octdr.training.folds import Labels
 from octdr.training.manifest import Diagnosis
 
 
+def require_pools(pools: Sequence[str], sites: Collection[str]) -> None:
+    for pool in pools:
+        if not _pooled(pool, sites).any():
+            raise DatasetError(f"--pool {pool!r} matches no site with labelled scans.")
+
+
 def site_groups(cohort: Cohort, pools: Sequence[str] = ()) -> dict[str, Mask]:
     """All scans, each pool of sites (a glob over their names), and each site."""
     groups = {"all": np.ones(len(cohort), bool)}
-    for pool in pools:
-        groups[f"sites {pool}"] = np.array(
-            [fnmatchcase(site, pool.casefold()) for site in cohort.sites]
-        )
-        if not groups[f"sites {pool}"].any():
-            raise DatasetError(f"--pool {pool!r} matches no site in the manifest.")
+    groups |= {f"sites {pool}": _pooled(pool, cohort.sites) for pool in pools}
     sites = dict(_each(cohort.sites, "site "))
     return groups | sites if len(sites) > 1 else groups
 
@@ -47,6 +48,10 @@ def outcome_groups(cohort: Cohort) -> dict[str, Mask]:
             parts = {name: cases & part for name, part in _each(labels, f"{diagnosis}, {prefix}")}
             groups |= {name: part for name, part in parts.items() if part.any()}
     return groups
+
+
+def _pooled(pool: str, sites: Iterable[str]) -> Mask:
+    return np.array([fnmatchcase(site, pool.casefold()) for site in sites], bool)
 
 
 def _each(labels: Labels, prefix: str = "") -> Iterator[tuple[str, Mask]]:

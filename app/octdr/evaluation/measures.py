@@ -36,13 +36,14 @@ def mean(counts: Floats, values: Floats | Mask, among: Mask | None = None) -> Fl
 
 def auc(counts: Floats, scores: Floats, positive: Mask) -> Floats:
     """The chance that a positive scan outscores a negative one, a tie counting half."""
-    order = np.argsort(scores)
-    ties = np.flatnonzero(np.diff(scores[order], prepend=-np.inf))
-    hits, others = (
-        np.add.reduceat((counts * kind)[:, order], ties, axis=1) for kind in (positive, ~positive)
-    )
-    wins = (hits * (np.cumsum(others, axis=1) - others / 2)).sum(axis=1)
-    return _ratio(wins, hits.sum(axis=1) * others.sum(axis=1))
+    others = np.flatnonzero(~positive)
+    others = others[np.argsort(scores[others])]
+    beaten = np.pad(np.cumsum(counts.T[others], axis=0), ((1, 0), (0, 0)))
+    below = np.searchsorted(scores[others], scores[positive], "left")
+    below_or_tied = np.searchsorted(scores[others], scores[positive], "right")
+    hits = counts.T[positive]
+    wins = (hits * (beaten[below] + beaten[below_or_tied])).sum(axis=0) / 2
+    return _ratio(wins, hits.sum(axis=0) * beaten[-1])
 
 
 def f1(counts: Floats, correct: Mask, positive: Mask) -> Floats:

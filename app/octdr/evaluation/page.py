@@ -4,7 +4,8 @@ from collections.abc import Sequence
 from html import escape
 
 from octdr.card import INTENDED_USE
-from octdr.evaluation.report import Curves, Points, Report
+from octdr.evaluation.curves import Curves, Points
+from octdr.evaluation.report import Report
 from octdr.evaluation.tables import Table, report_tables
 
 STYLE = """

@@ -2,12 +2,10 @@
 
 from collections.abc import Sequence
 
-import numpy as np
-from sklearn.metrics import roc_curve
-
-from octdr.arrays import Floats, Mask
+from octdr.arrays import Mask
 from octdr.card import Estimate, Figures, OutcomeCounts
 from octdr.evaluation import measures
+from octdr.evaluation.curves import Curves, trace_curves
 from octdr.evaluation.figures import count_outcomes, leak_warning, score_group
 from octdr.evaluation.groups import dr_groups, outcome_groups, site_groups
 from octdr.evaluation.predictions import Predictions, cross_predict
@@ -18,17 +16,6 @@ from octdr.training.lessons import MIN_PATIENTS
 from octdr.training.manifest import Diagnosis
 from octdr.training.running import Runner
 from octdr.training.views import STRESS_VIEWS, VIEWS
-
-Points = list[tuple[float, float]]
-
-
-class Curves(Record):
-    group: str
-    roc: Points
-    """(1 - specificity, sensitivity)"""
-    background_roc: Points
-    reliability: Points
-    """(mean probability, share with DR) of each bin that has scans."""
 
 
 class ScanPrediction(Record):
@@ -55,7 +42,6 @@ class Report(Record):
 def evaluate(
     cohort: Cohort, scheme: str, runner: Runner, pools: Sequence[str] = (), seed: int = 0
 ) -> Report:
-    site_groups(cohort, pools)  # A mistyped pool should fail before the long part.
     tests = held_out_sets(cohort, scheme, seed)
     warnings = _fold_warnings(cohort, tests)
     cohort, predictions = cross_predict(cohort, tests, runner)
@@ -63,17 +49,17 @@ def evaluate(
     def parts(groups: dict[str, Mask]) -> list[tuple[str, Cohort, Predictions]]:
         return [(name, cohort.rows(rows), predictions.rows(rows)) for name, rows in groups.items()]
 
-    scored = parts(dr_groups(cohort, pools if scheme != "disease" else ()))
+    scored = parts(dr_groups(cohort, pools))
     figures, places = [score_group(*part) for part in scored], site_groups(cohort)
+    warnings += [text for f in figures if f.group in places and (text := leak_warning(f))]
     return Report(
         method=_method(scheme, cohort),
-        warnings=warnings
-        + [text for f in figures if f.group in places and (text := leak_warning(f))],
+        warnings=warnings,
         figures=figures,
         outcomes=[count_outcomes(*part) for part in parts(outcome_groups(cohort))],
         grade_recall=_grade_recall(cohort, predictions),
         outcomes_changed=_outcomes_changed(predictions),
-        curves=[_curves(*part) for part, f in zip(scored, figures, strict=True) if f.auc],
+        curves=[trace_curves(*part) for part, f in zip(scored, figures, strict=True) if f.auc],
         scans=_scans(cohort, predictions),
     )
 
@@ -111,22 +97,6 @@ def _outcomes_changed(predictions: Predictions) -> dict[str, float]:
     return {
         view: share for view, share in zip(VIEWS, changed, strict=False) if view in STRESS_VIEWS
     }
-
-
-def _curves(name: str, cohort: Cohort, predictions: Predictions) -> Curves:
-    dr, scores = cohort.diagnoses == Diagnosis.DR, predictions.dr_probabilities
-    bins = np.where(cohort.gradable, measures.probability_bins(scores), -1)
-    filled = [bins == index for index in np.unique(bins[bins >= 0])]
-    return Curves(
-        group=name,
-        roc=_roc(dr, scores),
-        background_roc=_roc(dr, predictions.controls),
-        reliability=[(scores[rows].mean().round(3), dr[rows].mean().round(3)) for rows in filled],
-    )
-
-
-def _roc(dr: Mask, scores: Floats) -> Points:
-    return [(x, y) for x, y in np.column_stack(roc_curve(dr, scores)[:2]).round(3).tolist()]
 
 
 def _scans(cohort: Cohort, predictions: Predictions) -> list[ScanPrediction]:

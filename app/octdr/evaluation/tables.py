@@ -28,40 +28,14 @@ class Table(NamedTuple):
 
 def report_tables(report: Report, full: bool) -> list[Table]:
     """The short form, for a terminal, has fewer measures and no intervals."""
-    measures = list(MEASURES)[: None if full else HEADLINE_MEASURES]
+    recalls = [[grade, shown(recall, full)] for grade, recall in report.grade_recall.items()]
+    changes = [[view, f"{share:.1%}"] for view, share in report.outcomes_changed.items()]
+    outcomes = [[c.group, str(c.patients), *_shares(c.outcomes)] for c in report.outcomes]
     tables = [
-        Table(
-            "DR against no DR",
-            [
-                "Group",
-                "DR scans (patients)",
-                "No DR",
-                "Ungradable",
-                *(MEASURES[name] for name in measures),
-            ],
-            [
-                [*_sizes(f), *(shown(getattr(f, name), full) for name in measures)]
-                for f in report.figures
-            ],
-        ),
-        Table(
-            "Outcomes by true diagnosis",
-            ["Group", "Patients", *Outcome],
-            [
-                [c.group, str(c.patients), *_shares(list(c.outcomes.values()))]
-                for c in report.outcomes
-            ],
-        ),
-        Table(
-            "Grades of scans called dr",
-            ["True grade", "Given that grade"],
-            [[grade, shown(recall, full)] for grade, recall in report.grade_recall.items()],
-        ),
-        Table(
-            "Outcomes changed by altering the image",
-            ["Alteration", "Changed"],
-            [[view, f"{share:.1%}"] for view, share in report.outcomes_changed.items()],
-        ),
+        _figures_table(report.figures, full),
+        Table("Outcomes by true diagnosis", ["Group", "Patients", *Outcome], outcomes),
+        Table("Grades of scans called dr", ["True grade", "Given that grade"], recalls),
+        Table("Outcomes changed by altering the image", ["Alteration", "Changed"], changes),
     ]
     return [table for table in tables if table.rows]
 
@@ -69,9 +43,15 @@ def report_tables(report: Report, full: bool) -> list[Table]:
 def shown(estimate: Estimate | None, interval: bool) -> str:
     if estimate is None:
         return "-"
-    return f"{estimate.value:.3f}" + (
-        f" ({estimate.low:.3f} to {estimate.high:.3f})" if interval else ""
-    )
+    value = f"{estimate.value:.3f}"
+    return f"{value} ({estimate.low:.3f} to {estimate.high:.3f})" if interval else value
+
+
+def _figures_table(groups: list[Figures], full: bool) -> Table:
+    names = list(MEASURES)[: None if full else HEADLINE_MEASURES]
+    sizes = ["Group", "DR scans (patients)", "No DR", "Ungradable"]
+    rows = [[*_sizes(f), *(shown(getattr(f, name), full) for name in names)] for f in groups]
+    return Table("DR against no DR", [*sizes, *(MEASURES[name] for name in names)], rows)
 
 
 def _sizes(figures: Figures) -> list[str]:
@@ -83,5 +63,5 @@ def _sizes(figures: Figures) -> list[str]:
     ]
 
 
-def _shares(counts: list[int]) -> list[str]:
-    return [f"{count} ({count / sum(counts):.1%})" for count in counts]
+def _shares(counts: dict[str, int]) -> list[str]:
+    return [f"{count} ({count / sum(counts.values()):.1%})" for count in counts.values()]

@@ -48,10 +48,8 @@ def contest(
     within = {o.method: auc_within_sites(counts, o.scores[rows], cohort) for o in opinions}
 
     def score(opinion: Opinion) -> Score:
-        correct, own = (
-            cohort.gradable & (opinion.says_yes[rows] == positive),
-            within[opinion.method],
-        )
+        correct = cohort.gradable & (opinion.says_yes[rows] == positive)
+        own = within[opinion.method]
         return Score(
             family=opinion.family,
             method=opinion.method,

@@ -9,12 +9,10 @@ COLUMNS = {name: MEASURES[name] for name in _SHARED} | {"against_default": "Less
 
 
 def comparison_tables(comparison: Comparison) -> list[Table]:
+    detection, grading = comparison.detection, comparison.grading
     return [
-        *(
-            _table(f"Methods compared, DR against no DR: {c.group}", c)
-            for c in comparison.detection
-        ),
-        *(_table(f"Graders compared: {c.group} against the rest", c) for c in comparison.grading),
+        *(_table(f"Methods compared, DR against no DR: {c.group}", c) for c in detection),
+        *(_table(f"Graders compared: {c.group} against the rest", c) for c in grading),
     ]
 
 

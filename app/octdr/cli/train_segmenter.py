@@ -1,0 +1,59 @@
+"""`octdr train-segmenter`"""
+
+import logging
+import shutil
+from pathlib import Path
+from typing import Annotated
+
+from typer import BadParameter, Option
+
+from octdr.cli import datasets
+from octdr.cli.serve import Models
+
+STALE_CLASSIFIER = (
+    "Its classifier was fitted to another segmenter's markers: run octdr train on it."
+)
+
+
+def train_segmenter(
+    out: datasets.BundleOut,
+    drawn: Annotated[
+        Path | None, Option(metavar="DIR", help="Scans with drawn boundaries.")
+    ] = None,
+    match: Annotated[
+        str, Option(metavar="GLOB", help="The drawn scans to train on; the rest are held out.")
+    ] = "*",
+    axial_um: Annotated[
+        float, Option(min=0.5, help="The drawn scans' pixel size in depth.")
+    ] = 3.87,
+    lateral_um: Annotated[float, Option(min=0.5, help="Their pixel size across.")] = 11.4,
+    unlabelled: Annotated[
+        Path | None, Option(metavar="MANIFEST", help="Scans to self-train on. Labels are ignored.")
+    ] = None,
+    effort: Annotated[float, Option(min=0, help="Scales the number of steps.")] = 1,
+    models: Models = None,
+) -> None:
+    """Copy a bundle, with newly trained segmentation networks. Resumes if interrupted.
+
+    Needs the segmenter extra, and about two hours on two cores.
+    """
+    from importlib.util import find_spec
+
+    if not (find_spec("torch") and find_spec("onnx")):
+        raise BadParameter("Training the networks needs torch and onnx: pip install '.[segmenter]'")
+    from octdr.bundle import Bundle, Part
+    from octdr.training.segmenter.rounds import train_networks
+    from octdr.training.segmenter.scans import real_scans
+
+    logging.basicConfig(level=logging.INFO, format="%(asctime)s %(message)s")
+    base = datasets.base_bundle(models, out)
+    scans = real_scans(drawn, match, (axial_um, lateral_um), unlabelled)
+    checkpoints = out / "segmenter-checkpoints"
+    locator, tracer = train_networks(scans, checkpoints, effort)
+    card = base.manifest.card.model_copy(
+        update={"figures": [], "outcomes": [], "method": "", "warnings": [STALE_CLASSIFIER]}
+    )
+    parts = base.parts | {Part.LOCATOR: locator, Part.TRACER: tracer}
+    Bundle.of(parts, base.manifest.version, card).save(out)
+    shutil.rmtree(checkpoints)  # A later run must not take them for its own.
+    print(f"Wrote {out}. {STALE_CLASSIFIER}")
