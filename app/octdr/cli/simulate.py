@@ -1,11 +1,15 @@
 """`octdr simulate`"""
 
 import csv
+import os
 from pathlib import Path
 from typing import Annotated
 
 from typer import Argument, BadParameter, Option
 
+MAX_THREADS = 4
+"""The work is mostly numpy's, which runs in parallel; more threads would queue for the rest."""
+HEADER = ["path", "patient", "site", "diagnosis", "grade", "detail"]
 LABELS = {
     "healthy": ("no_dr", ""),
     "early_dr": ("dr", "dr_without_oedema"),
@@ -25,6 +29,8 @@ def simulate(
     ] = False,
 ) -> None:
     """Write synthetic scans of each condition, their exact boundaries, and a manifest."""
+    from concurrent.futures import ThreadPoolExecutor
+
     from octdr import simulation
     from octdr.simulation.grades import Stage, simulate_stage
     from octdr.training.drawn import write_drawn_scan
@@ -34,18 +40,21 @@ def simulate(
             f"{out} is not empty. Name a new folder, so that nothing is overwritten."
         )
     conditions: list[Stage | simulation.Condition] = [*(Stage if graded else simulation.Condition)]
+
+    def write_scan(index: int) -> list[str]:
+        """Returns its row of the manifest."""
+        number, kind = divmod(index, len(conditions))
+        condition, name = conditions[kind], f"{conditions[kind]}_{number}"
+        if isinstance(condition, Stage):
+            scan = simulate_stage(seed + index, condition)
+        else:
+            scan = simulation.simulate(seed + index, condition)
+        write_drawn_scan(scan, out / f"{name}.png")
+        return [f"{name}.png", name, "simulated", *LABELS.get(condition, ("other", "")), condition]
+
     out.mkdir(parents=True, exist_ok=True)
+    with ThreadPoolExecutor(min(os.cpu_count() or 1, MAX_THREADS)) as pool:
+        rows = list(pool.map(write_scan, range(count * len(conditions))))
     with (out / "manifest.csv").open("w", newline="") as manifest:
-        rows = csv.writer(manifest)
-        rows.writerow(["path", "patient", "site", "diagnosis", "grade", "detail"])
-        for index, condition in enumerate(conditions * count):
-            name = f"{condition}_{index // len(conditions)}"
-            if isinstance(condition, Stage):
-                scan = simulate_stage(seed + index, condition)
-            else:
-                scan = simulation.simulate(seed + index, condition)
-            write_drawn_scan(scan, out / f"{name}.png")
-            rows.writerow(
-                [f"{name}.png", name, "simulated", *LABELS.get(condition, ("other", "")), condition]
-            )
-    print(f"Wrote {index + 1} simulated scans to {out}.")
+        csv.writer(manifest).writerows([HEADER, *rows])
+    print(f"Wrote {len(rows)} simulated scans to {out}.")

@@ -48,9 +48,7 @@ class Canvas:
         mound_top = rows[Boundary.BM] - section.elevation_um / self._axial_um
         brightness = section.brightness.copy()
         brightness[Layer.IZ] -= 0.3 * np.tanh(section.subretinal_um / 30) * self._rng.random()
-        spaces = np.outer(
-            [section.subretinal_brightness, section.elevation_brightness], rows[0] * 0 + 1
-        )
+        spaces = [[section.subretinal_brightness], [section.elevation_brightness]]
         places = [Layer.IZ, len(Layer)]
         edges = np.insert(rows, places, [fluid_top, mound_top], axis=0)
         image = _bands(edges, np.insert(brightness, places, spaces, axis=0), self._shape[0])
@@ -88,9 +86,7 @@ class Canvas:
         overhead_um = section.elevation_um + section.subretinal_brightness * section.subretinal_um
         light = rng.uniform(0.42, 0.8) + section.transmission
         light *= np.exp(-overhead_um / log_uniform(rng, 150, 900))
-        fading = np.exp(
-            -((np.maximum(depth, 0) / log_uniform(rng, 130, 500)) ** rng.uniform(0.9, 1.7))
-        )
+        fading = _fading(depth, log_uniform(rng, 130, 500), rng.uniform(0.9, 1.7))
         choroid = light.astype(np.float32) * fading * stroma
         choroid *= 1 - rng.uniform(0.1, 0.55) * lumens
         choroid *= 1 - rng.uniform(0, 0.3) * self._line(self._rows[Boundary.BM] + 2, 9)
@@ -101,7 +97,7 @@ class Canvas:
         if not inside.any():
             return
         depth = (self._y - self._rows[Boundary.ILM]) * self._axial_um
-        nerve = np.exp(-((np.maximum(depth, 0) / self._rng.uniform(250, 750)) ** 1.5))
+        nerve = _fading(depth, self._rng.uniform(250, 750), 1.5)
         nerve *= self._rng.uniform(0.6, 0.95) + 0.08 * self._texture(120, 50)
         streaks = np.clip(ripple(self._rng, self._section.x_um, 130), 0, 1)
         nerve *= 1 - streaks * np.clip(depth / 200, 0, 0.9)
@@ -127,9 +123,8 @@ class Canvas:
         self.reflectivity += rng.uniform(0, 0.45) * walls * (self.reflectivity < 0.55)
         self.reflectivity += soft * (content - self.reflectivity)
         self.lesions[soft > 0.5] = 1 + Lesion.CYST
-        streaks = np.clip(ripple(rng, self._section.x_um, 45), 0, 1) * np.tanh(
-            soft.sum(axis=0) / 20
-        )
+        overhead = np.tanh(soft.sum(axis=0) / 20)
+        streaks = np.clip(ripple(rng, self._section.x_um, 45), 0, 1) * overhead
         self._shade(self._rows[Boundary.ONL_ELM], rng.uniform(0, 0.45) * streaks)
 
     def _foci(self) -> None:
@@ -197,6 +192,11 @@ class Canvas:
     def _texture(self, axial_um: float, lateral_um: float) -> Floats:
         grain = (axial_um / self._axial_um, lateral_um / self._lateral_um)
         return texture(self._rng, self._shape, grain)
+
+
+def _fading(depth_um: Floats, reach_um: float, power: float) -> Floats:
+    """The light that is left: 1 down to a depth of 0, and 1/e at `reach_um`."""
+    return np.asarray(np.exp(-((np.maximum(depth_um, 0) / reach_um) ** power)))
 
 
 def _bands(edges: Floats, brightness: Floats, height: int) -> Floats:
