@@ -18,9 +18,21 @@ class Response:
         return json.loads(self.body)
 
 
-def simulated_scans(count):
+def simulated_scans(count, seed=0):
     conditions = list(Condition)
-    return [simulated_png(conditions[seed % len(conditions)], seed) for seed in range(count)]
+    return [simulated_png(conditions[n % len(conditions)], seed + n) for n in range(count)]
+
+
+async def post_all(port, scans, clients):
+    waiting = iter(scans)
+
+    async def client():
+        async with Connection(port) as connection:
+            for scan in waiting:
+                response = await connection.request("POST", "/diagnose", scan)
+                assert response.status == 200, response.body
+
+    await asyncio.gather(*(client() for _ in range(clients)))
 
 
 class Connection:

@@ -1,0 +1,87 @@
+"""The three ways to use octdr. Each raises if it gets an error in place of an answer."""
+
+import http.client
+import subprocess
+from contextlib import closing, contextmanager
+from dataclasses import dataclass, field
+from functools import cached_property
+from pathlib import Path
+from urllib.parse import urlencode
+
+import octdr
+from octdr.bundle import Bundle
+from octdr.options import Include
+from octdr.pipeline import Pipeline
+from octdr.reporting import write_report
+from octdr.workers.parameters import DiagnoseParameters, SegmentParameters
+from tests.server import OCTDR, environment, running_server
+
+
+@dataclass(frozen=True)
+class Case:
+    """A file, and the API's parameters to send with it."""
+
+    path: Path
+    parameters: dict[str, str] = field(default_factory=dict)
+
+    @property
+    def segments(self):
+        return "segmenter" in self.parameters
+
+
+class Python:
+    @cached_property
+    def pipeline(self):
+        return Pipeline(Bundle.load())
+
+    def __call__(self, case):
+        data = case.path.read_bytes()
+        if case.segments:
+            given = SegmentParameters.parse(case.parameters)
+            return self.pipeline.segment(data, given.options(), given.segmenter)
+        given = DiagnoseParameters.parse(case.parameters)
+        if "format" in case.parameters or Include.IMAGE in given.include:
+            return write_report(self.pipeline, data, given.options(), given.format)
+        return octdr.diagnose(data, include=given.include)
+
+
+class Http:
+    """One kept-alive connection."""
+
+    def __init__(self, server, connection):
+        self.server, self._connection = server, connection
+
+    def __call__(self, case):
+        route = "/segment" if case.segments else "/diagnose"
+        return self.post(case.path.read_bytes(), f"{route}?{urlencode(case.parameters)}")
+
+    def post(self, data, url="/diagnose"):
+        self._connection.request("POST", url, data)
+        response = self._connection.getresponse()
+        body = response.read()
+        assert response.status == 200, body
+        return body
+
+
+@contextmanager
+def one_worker():
+    with (
+        running_server("--workers", 1) as server,
+        closing(http.client.HTTPConnection("127.0.0.1", server.port)) as connection,
+    ):
+        yield Http(server, connection)
+
+
+def command_line(case):
+    options = [f"--{name}={value}" for name, value in case.parameters.items()]
+    output = "--out=reports" if "format" in case.parameters else "--json"
+    return command(case.path.parent, "diagnose", case.path, output, *options)
+
+
+def command(folder, *arguments):
+    variables = environment({"OCTDR_CACHE": f"{folder}/.cache"})
+    run = subprocess.run(
+        [OCTDR, *map(str, arguments)], cwd=folder, env=variables, capture_output=True, text=True
+    )
+    assert run.returncode == 0, run.stdout + run.stderr
+    return run.stdout
