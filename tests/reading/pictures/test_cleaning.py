@@ -36,10 +36,18 @@ def test_smoothed_white_text_is_painted_over(scale, weight, truth):
     assert glaring(open_recording(encode(drawn)).scan(0), truth.pixels) < before / 4
 
 
-def test_grey_curves_are_painted_over(truth):
+def test_grey_curves_and_smoothed_text_in_the_same_ink_are_painted_over(truth):
     drawn = with_overlay(truth.pixels, truth.boundaries[[Boundary.OPL_ONL]], [(200,) * 3] * 2)
     scan = open_recording(encode(drawn)).scan(0)
-    assert glaring(scan, truth.pixels) < truth.pixels.shape[1] / 3
+    assert glaring(scan, truth.pixels) < 40
+
+
+def test_a_white_line_is_followed_across_the_brightest_layers(pixels):
+    bright = pixels.copy()
+    bright[190:210, 300:] = np.random.default_rng(0).integers(205, 230, bright[190:210, 300:].shape)
+    drawn = cv2.line(bright.copy(), (200, 60), (400, 80), 255)
+    drawn = cv2.line(drawn, (320, 196), (420, 203), 255)
+    assert open_recording(encode(drawn)).scan(0).pixels[192:208, 310:430].max() < 235
 
 
 @pytest.mark.parametrize("level", [140, 255])

@@ -60,17 +60,20 @@ def to_scan(frame: Frame) -> Scan:
         grey = ~grey
         notes.append(INVERTED)
 
-    ink = _union(
-        coloured_ink,
-        find_cursors(grey),
-        strokes.find_white_strokes(grey),
-        strokes.find_grey_strokes(grey),
-    )
+    grey, ink = _without_marks(grey, coloured_ink)
     if ink is not None:
-        grey = paint_over(grey, ink)
         notes.append(MARKS_REMOVED)
         problems += [OBSCURED] if hidden_share(grey, ink) > MAX_HIDDEN_SHARE else []
     return Scan(grey, info, tuple(problems), tuple(notes), frame.source)
+
+
+def _without_marks(grey: Pixels, coloured_ink: Mask | None) -> tuple[Pixels, Mask | None]:
+    """Coloured ink goes first: its luma would pass for grey ink."""
+    if coloured_ink is not None:
+        grey = paint_over(grey, coloured_ink)
+    searches = find_cursors, strokes.find_white_strokes, strokes.find_grey_strokes
+    ink = _union(*(find(grey) for find in searches))
+    return grey if ink is None else paint_over(grey, ink), _union(coloured_ink, ink)
 
 
 def _luma(image: Pixels) -> Pixels:

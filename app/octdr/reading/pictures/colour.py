@@ -45,8 +45,9 @@ def separate_colour(rgb: Pixels, luma: Pixels) -> tuple[Pixels, Mask]:
     peak = cv2.dilate(line, np.ones((5, 5), np.uint8))
     ink = (peak > COLOURED) & (line > cv2.convertScaleAbs(peak, alpha=LINE_EDGE)) | (tint > OPAQUE)
 
-    grey, tinted = luma.copy(), np.nonzero((tint > COLOURED / 2) & ~ink)
-    beneath = rgb[tinted].min(axis=1) / np.maximum(1 - chroma[tinted] / WHITE, 1 / WHITE)
+    grey, tinted = luma.copy(), (tint > COLOURED // 2) & ~ink
+    darkest = np.compress(tinted.ravel(), rgb.reshape(-1, 3), axis=0).min(axis=1)
+    beneath = darkest / np.maximum(1 - chroma[tinted] / WHITE, 1 / WHITE)
     grey[tinted] = np.minimum(beneath + 0.5, WHITE)
     return grey, ink
 

@@ -2,10 +2,10 @@
 
 from typing import NamedTuple
 
-import cv2
 import numpy as np
 
 from octdr.arrays import Floats, Pixels
+from octdr.reading.pictures.blocks import block_means
 from octdr.reading.pictures.seams import has_gutter, layers_continue
 from octdr.reading.pictures.tone import is_black_on_white, thinned
 
@@ -65,7 +65,7 @@ def fit_to_edges(grey: Pixels, box: Box, slack: int, room: Box) -> Box | None:
 
 def _side(outward: Pixels) -> int:
     """How many columns come before the first that changes sharply; 0 if none does."""
-    change = np.percentile(np.abs(_steps(outward.T.astype(np.float32))), 60, axis=1)
+    change = np.percentile(np.abs(_steps(outward.T)), 60, axis=1)
     usual = np.median(change[: len(change) // 3 + 1])
     sharp = change > max(SIDE_CONTRAST * usual, MIN_EDGE_STEP, change.max() / 2)
     return int(sharp.argmax()) + 1 if sharp.any() else 0
@@ -83,9 +83,9 @@ def _extent(outward: Pixels, inside: int, background: float) -> int:
     return int(np.append(edge | foreign, True).argmax()) + 1
 
 
-def _steps(image: Floats) -> Floats:
+def _steps(image: Pixels | Floats) -> Floats:
     """(rows - 1, BLOCKS): the change from each row to the next, with the speckle averaged out."""
-    return np.diff(cv2.resize(image, (BLOCKS, len(image)), interpolation=cv2.INTER_AREA), axis=0)
+    return np.diff(block_means(image, BLOCKS), axis=0)
 
 
 def _background(picture: Pixels) -> float:

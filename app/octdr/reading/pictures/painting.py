@@ -7,6 +7,7 @@ from octdr.arrays import Mask, Pixels
 from octdr.reading.pictures.tone import thinned
 
 THICKER_THAN_A_STROKE = np.ones((9, 9), np.uint8)
+SMOOTHING_PASSES = 12
 COARSE_SHAPE = (128, 128)
 
 
@@ -14,8 +15,24 @@ def paint_over(grey: Pixels, ink: Mask) -> Pixels:
     """Fill strokes from their surroundings, and boxes with the background."""
     marked = ink.view(np.uint8)
     boxes = cv2.morphologyEx(marked, cv2.MORPH_OPEN, THICKER_THAN_A_STROKE)
-    blanked = np.where(boxes, np.uint8(np.percentile(thinned(grey), 25)), grey)
-    return np.asarray(cv2.inpaint(blanked, marked - boxes, 2, cv2.INPAINT_NS), np.uint8)
+    strokes, blanked = marked - boxes, grey.copy()
+    blanked[boxes.view(bool)] = np.percentile(thinned(grey), 25)
+    filled = np.asarray(cv2.inpaint(blanked, strokes, 2, cv2.INPAINT_NS), np.uint8)
+    return _smoothed(filled, strokes.view(bool))
+
+
+def _smoothed(grey: Pixels, within: Mask) -> Pixels:
+    """Sets each pixel to the mean of its four neighbours, again and again.
+
+    Inpainting leaves a step along a line's middle. Where the line traced a boundary, the
+    segmenter follows that step, and the retina then looks healthier than it is.
+    """
+    padded = np.pad(grey, 1, "edge").astype(np.float32)
+    levels, places, row = padded.ravel(), np.flatnonzero(np.pad(within, 1)), padded.shape[1]
+    neighbours = places + np.array([[-1], [1], [-row], [row]])
+    for _ in range(SMOOTHING_PASSES):
+        levels[places] = levels.take(neighbours).mean(axis=0)
+    return np.asarray(cv2.convertScaleAbs(padded[1:-1, 1:-1]), np.uint8)
 
 
 def hidden_share(grey: Pixels, ink: Mask) -> float:

@@ -4,10 +4,10 @@ Pictures have speckle, and a viewer's own areas are flat. Of the pictures, a B-s
 that is made of horizontal layers.
 """
 
-import cv2
 import numpy as np
 
 from octdr.arrays import Pixels
+from octdr.reading.pictures.blocks import block_means
 from octdr.reading.pictures.edges import Box, fit_to_edges
 from octdr.reading.pictures.speckle import MIN_PANEL_FILL, SPECKLE_CELLS, speckle, speckled_boxes
 from octdr.reading.pictures.tone import SATURATED
@@ -26,6 +26,7 @@ DARK = 40
 MAX_MARGIN = 0.35
 """The most flat background to keep above or below a retina, as a share of its width."""
 MIN_PANEL_DEPTH = 0.25
+LAYERING_CELLS = 64
 MIN_LAYERING = 1.5
 RIVAL_WIDTH = 0.6
 """A second B-scan counts if it is at least this wide, relative to the first."""
@@ -33,27 +34,30 @@ RIVAL_WIDTH = 0.6
 
 def find_b_scans(grey: Pixels) -> list[Box]:
     """A screenshot's B-scans, widest first; none if the image is a B-scan or shows none."""
-    if min(grey.shape) < MIN_IMAGE_SIDE or _is_plain(grey):
+    height, width = grey.shape
+    if min(height, width) < MIN_IMAGE_SIDE:
+        return []
+    # A glance settles most uploads.
+    if _is_plain(grey, _pictures(grey, _step(grey, GLANCE_SAMPLES)), MIN_PLAIN_DEPTH):
         return []
     step = _step(grey, SEARCH_SAMPLES)
     pictures = _pictures(grey, step)
-    if _are_one_faint_retina(grey, pictures, step):
+    if _is_plain(grey, pictures, MAX_MARGIN) or _are_one_faint_retina(grey, pictures, step):
         return []
     layered = [box for box in pictures if _layering(grey[box.window]) > MIN_LAYERING]
     slack = (SPECKLE_CELLS + 1) * step
-    fitted = (fit_to_edges(grey, box, slack, _room(box, pictures, len(grey))) for box in layered)
+    fitted = (fit_to_edges(grey, box, slack, _room(box, pictures, height)) for box in layered)
     ranked = sorted(filter(None, fitted), key=lambda box: -box.width)
     found = [box for box in ranked if box.width >= RIVAL_WIDTH * ranked[0].width]
-    return [] if len(found) == 1 and _leaves_only_blank(grey, found[0]) else found
+    return [] if found == [(0, 0, width, height)] or _is_plain(grey, found, MAX_MARGIN) else found
 
 
-def _is_plain(grey: Pixels) -> bool:
-    """The quick answer for most uploads: one picture from side to side, and no frame."""
-    boxes = _pictures(grey, _step(grey, GLANCE_SAMPLES))
-    height, width = grey.shape
+def _is_plain(grey: Pixels, boxes: list[Box], min_depth: float) -> bool:
+    """One picture from side to side, and no frame."""
     if len(boxes) != 1 or _is_framed(grey):
         return False
-    return bool(boxes[0].width > FULL_WIDTH * width and boxes[0].height > MIN_PLAIN_DEPTH * height)
+    height, width = grey.shape
+    return bool(boxes[0].width > FULL_WIDTH * width and boxes[0].height > min_depth * height)
 
 
 def _are_one_faint_retina(grey: Pixels, pictures: list[Box], step: int) -> bool:
@@ -77,34 +81,26 @@ def _is_framed(grey: Pixels) -> bool:
     return len(flat) == len(borders) or any(DARK < level < SATURATED for level in flat)
 
 
-def _leaves_only_blank(grey: Pixels, box: Box) -> bool:
-    height, width = grey.shape
-    if box == (0, 0, width, height):
-        return True
-    wide, deep = box.width > FULL_WIDTH * width, box.height > MAX_MARGIN * height
-    return wide and deep and not _is_framed(grey)
-
-
 def _step(grey: Pixels, samples: int) -> int:
     return max(round((grey.size / samples) ** 0.5), 2)
 
 
 def _pictures(grey: Pixels, step: int) -> list[Box]:
     small = np.ascontiguousarray(grey[::step, ::step])
-    boxes = (Box(*(side * step for side in box)) for box in speckled_boxes(small))
+    found = speckled_boxes(small, MIN_PANEL_WIDTH / step)
+    boxes = (Box(*(side * step for side in box)) for box in found)
     height, width = grey.shape
     return [
         box._replace(right=min(box.right, width), bottom=min(box.bottom, height))
         for box in boxes
-        if box.width >= MIN_PANEL_WIDTH and box.height >= MIN_BAND_DEPTH * box.width
+        if box.height >= MIN_BAND_DEPTH * box.width
     ]
 
 
 def _layering(picture: Pixels) -> float:
     """How much more the brightness changes with depth than across. A fundus gives about 1."""
-    cell = picture.shape[1] / 64
-    size = (64, max(round(len(picture) / cell), 4))
-    coarse = cv2.resize(picture, size, interpolation=cv2.INTER_AREA).astype(np.float32)[1:-1, 2:-2]
+    rows = max(round(LAYERING_CELLS * len(picture) / picture.shape[1]), 4)
+    coarse = block_means(block_means(picture.T, rows).T, LAYERING_CELLS).round()[1:-1, 2:-2]
     down, across = (float(np.abs(np.diff(coarse, axis=axis)).mean()) for axis in (0, 1))
     return down / (across + 0.1)
 

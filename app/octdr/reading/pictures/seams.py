@@ -30,7 +30,10 @@ def find_seams(small: Pixels) -> list[int]:
     ratio = roughness[:, SPAN:] / roughness[:, :-SPAN]
     differs = cv2.absdiff(level[:, SPAN:], level[:, :-SPAN]) > MIN_LEVEL_STEP
     differs |= np.maximum(ratio, 1 / ratio) > MIN_ROUGHNESS_RATIO
-    changes = np.diff(differs.mean(axis=0) > MIN_SHARE, prepend=False, append=False)
+    mostly = differs.mean(axis=0) > MIN_SHARE
+    if not mostly.any():
+        return []
+    changes = np.diff(mostly, prepend=False, append=False)
     columns = (np.flatnonzero(changes).reshape(-1, 2).sum(axis=1) + SPAN) // 2
     return [column for column in columns.tolist() if not layers_continue(small, column)]
 

@@ -14,15 +14,17 @@ SPECKLE_CELLS = 5
 MIN_PANEL_FILL = 0.85
 
 
-def speckled_boxes(small: Pixels) -> Iterator[Box]:
+def speckled_boxes(small: Pixels, min_width: float) -> Iterator[Box]:
     _, labels, stats, _ = cv2.connectedComponentsWithStats(speckle(small))
     for label, (left, top, width, height, _) in enumerate(stats.tolist()[1:], 1):
+        if width < min_width:
+            continue
         whole = Box(left, top, left + width, top + height)
         inside = labels[whole.window] == label
         seams = [at for at in find_seams(small[whole.window]) if _borders_a_panel(inside, at)]
         for start, stop in pairwise([0, *seams, width]):
             rows = np.flatnonzero(inside[:, start:stop].sum(axis=1) >= SPECKLE_CELLS).tolist()
-            if rows:
+            if rows and stop - start >= min_width:
                 yield Box(left + start, top + rows[0], left + stop, top + rows[-1] + 1)
 
 

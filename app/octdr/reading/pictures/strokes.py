@@ -7,9 +7,9 @@ are common in the margins, and the macula is not.
 import cv2
 import numpy as np
 
-from octdr.arrays import Mask, Pixels
+from octdr.arrays import Ints, Mask, Pixels
 from octdr.reading.pictures.painting import THICKER_THAN_A_STROKE
-from octdr.reading.pictures.tone import SATURATED
+from octdr.reading.pictures.tone import SATURATED, WHITE
 
 MIN_IMAGE_SIDE = 64
 MIN_STROKE_PIXELS = 14
@@ -21,6 +21,10 @@ UNLIT = 115
 """Tissue fades into saturation: two pixels from its white, it is still brighter than this."""
 STROKE_EDGE, STROKE_CONTRAST = 50, 90
 """How far a fine stroke stands above the pixels that it touches: at least, and on average."""
+FAINT_EDGE = 15
+"""How far a white line stands above the brightest layers."""
+SMOOTHED_EDGE = 25
+"""How far a stroke's half-covered pixels stand above the tissue."""
 GLANCE_CONTRAST = 115
 GLANCE_PIXELS = 22
 GAP_ACROSS, GAP_DOWN = 4, 2
@@ -38,8 +42,9 @@ def find_white_strokes(grey: Pixels) -> Mask | None:
     suspect = _rows_with_hard_white(_middle(grey))
     if suspect is None or np.count_nonzero(_white_strokes(suspect)) < MIN_INK_PIXELS:
         return None
-    ink = _white_strokes(grey).view(np.uint8)
-    return np.asarray(cv2.dilate(ink, NEIGHBOURS) > 0)  # With any smoothed edge.
+    # By themselves, these could be glints in the tissue.
+    faint = _without_specks((grey >= SATURATED) & (_relief(grey, 3) > FAINT_EDGE))
+    return _with_smoothed_edge(grey, _white_strokes(grey) | faint)
 
 
 def find_grey_strokes(grey: Pixels) -> Mask | None:
@@ -51,7 +56,12 @@ def find_grey_strokes(grey: Pixels) -> Mask | None:
     spikes = np.flatnonzero((counts > SPIKE_RATIO * beside + SPIKE_PIXELS)[DIMMEST_INK:SATURATED])
     if not spikes.size:
         return None
-    return _without_specks(_thin(np.isin(grey, spikes + DIMMEST_INK).view(np.uint8)))
+    exact = _without_specks(_thin(np.isin(grey, spikes + DIMMEST_INK, kind="sort").view(np.uint8)))
+    if not exact.any():
+        return None
+    # Smoothed text in the same ink has no one level, so it is sought as if the ink were white.
+    brightened = np.asarray(cv2.convertScaleAbs(grey, alpha=WHITE / grey[exact].min()), np.uint8)
+    return exact | _with_smoothed_edge(grey, _fine_strokes(brightened))
 
 
 def _middle(grey: Pixels) -> Pixels:
@@ -80,15 +90,15 @@ def _white_strokes(grey: Pixels) -> Mask:
 
 def _fine_strokes(grey: Pixels) -> Mask:
     """Up to two pixels wide, and white in places."""
-    relief = cv2.morphologyEx(grey, cv2.MORPH_TOPHAT, NEIGHBOURS)
+    relief = _relief(grey, 3)
     raised = relief > STROKE_EDGE
-    count, labels = cv2.connectedComponents(raised.view(np.uint8))
+    labels = _labels(raised)
     size, total_relief, whites = (
-        np.bincount(labels[raised], weights, count)
+        np.bincount(labels, weights)
         for weights in (None, relief[raised], grey[raised] >= NEAR_WHITE)
     )
     drawn = (size >= MIN_STROKE_PIXELS) & (total_relief > STROKE_CONTRAST * size) & (whites > 0)
-    return np.asarray(np.take(drawn, labels.astype(np.intp)))
+    return _only(raised, drawn[labels])
 
 
 def _bold_strokes(grey: Pixels) -> Mask:
@@ -102,12 +112,34 @@ def _bold_strokes(grey: Pixels) -> Mask:
     return _without_specks(_thin(white) & (light < UNLIT * count))
 
 
+def _with_smoothed_edge(grey: Pixels, ink: Mask) -> Mask:
+    touching = cv2.dilate(ink.view(np.uint8), NEIGHBOURS) > 0
+    return ink | touching & (_relief(grey, 5) > SMOOTHED_EDGE)
+
+
+def _relief(grey: Pixels, width: int) -> Pixels:
+    """How far anything narrower than `width` stands above its surroundings."""
+    brush = np.ones((width, width), np.uint8)
+    return np.asarray(cv2.morphologyEx(grey, cv2.MORPH_TOPHAT, brush), np.uint8)
+
+
 def _thin(ink: Pixels) -> Mask:
     wedges = cv2.morphologyEx(ink, cv2.MORPH_OPEN, THICKER_THAN_A_STROKE)
     return np.asarray(ink > cv2.dilate(wedges, THICKER_THAN_A_STROKE))
 
 
 def _without_specks(ink: Mask) -> Mask:
-    _, labels, stats, _ = cv2.connectedComponentsWithStats(ink.view(np.uint8))
-    large = stats[:, cv2.CC_STAT_AREA] >= MIN_STROKE_PIXELS
-    return np.asarray(ink & np.take(large, labels.astype(np.intp)))
+    labels = _labels(ink)
+    return _only(ink, np.bincount(labels)[labels] >= MIN_STROKE_PIXELS)
+
+
+def _labels(mask: Mask) -> Ints:
+    """For each pixel of the mask in turn, the number of its connected piece."""
+    return np.asarray(cv2.connectedComponents(mask.view(np.uint8))[1][mask], np.intp)
+
+
+def _only(mask: Mask, kept: Mask) -> Mask:
+    """`kept` has a value for each pixel of the mask in turn."""
+    part = np.zeros_like(mask)
+    part[mask] = kept
+    return part
