@@ -17,6 +17,7 @@ PR_SET_PDEATHSIG = 1
 
 
 def main() -> None:
+    gc.disable()  # Until the libraries are loaded, it would find nothing to collect.
     _die_with_parent()
     with _take_standard_output() as replies, contextlib.suppress(EOFError):
         _work(sys.stdin.buffer, replies)
@@ -39,6 +40,7 @@ def _work(jobs: BinaryIO, replies: BinaryIO) -> None:
         return send(Failure.of(error))
     _leave_no_trace()
     gc.freeze()
+    gc.enable()
     send(profile)
     while True:
         job, source = framing.read(jobs)

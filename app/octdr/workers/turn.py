@@ -29,10 +29,10 @@ class Turn:
             return False
         finally:
             self._deadline = None
-            if not self.reply.done():
-                self.settle(Failure.of(worker_lost()))
+            self.settle(Failure.of(worker_lost()))
 
     def settle(self, reply: Reply) -> None:
+        """Only the first reply counts."""
         if not self.reply.done():
             self.reply.set_result(reply)
 
