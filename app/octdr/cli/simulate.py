@@ -1,14 +1,13 @@
 """`octdr simulate`"""
 
 import csv
-import os
 from pathlib import Path
 from typing import Annotated
 
 from typer import Argument, BadParameter, Option
 
-MAX_THREADS = 4
-"""The work is mostly numpy's, which runs in parallel; more threads would queue for the rest."""
+PARALLEL_SCANS = 50
+"""Fewer are written before worker processes would have started."""
 HEADER = ["path", "patient", "site", "diagnosis", "grade", "detail"]
 LABELS = {
     "healthy": ("no_dr", ""),
@@ -29,17 +28,17 @@ def simulate(
     ] = False,
 ) -> None:
     """Write synthetic scans of each condition, their exact boundaries, and a manifest."""
-    from concurrent.futures import ThreadPoolExecutor
-
     from octdr import simulation
     from octdr.simulation.grades import Stage, simulate_stage
     from octdr.training.drawn import write_drawn_scan
+    from octdr.training.running import Runner
 
     if out.exists() and (not out.is_dir() or any(out.iterdir())):
         raise BadParameter(
             f"{out} is not empty. Name a new folder, so that nothing is overwritten."
         )
     conditions: list[Stage | simulation.Condition] = [*(Stage if graded else simulation.Condition)]
+    folder = out.resolve()  # A worker keeps the working directory that it started in.
 
     def write_scan(index: int) -> list[str]:
         """Returns its row of the manifest."""
@@ -49,12 +48,15 @@ def simulate(
             scan = simulate_stage(seed + index, condition)
         else:
             scan = simulation.simulate(seed + index, condition)
-        write_drawn_scan(scan, out / f"{name}.png")
+        write_drawn_scan(scan, folder / f"{name}.png")
         return [f"{name}.png", name, "simulated", *LABELS.get(condition, ("other", "")), condition]
 
     out.mkdir(parents=True, exist_ok=True)
-    with ThreadPoolExecutor(min(os.cpu_count() or 1, MAX_THREADS)) as pool:
-        rows = list(pool.map(write_scan, range(count * len(conditions))))
+    indices = range(count * len(conditions))
+    if len(indices) < PARALLEL_SCANS:
+        rows = [write_scan(index) for index in indices]
+    else:
+        rows = Runner().map("Simulating", write_scan, [(index,) for index in indices])
     with (out / "manifest.csv").open("w", newline="") as manifest:
         csv.writer(manifest).writerows([HEADER, *rows])
     print(f"Wrote {len(rows)} simulated scans to {out}.")

@@ -5,7 +5,6 @@ that boundary is not drawn.
 """
 
 import math
-from contextlib import suppress
 from pathlib import Path
 
 import cv2
@@ -75,11 +74,12 @@ def _boundaries(table: Path) -> Floats:
 def _number(row: Row, name: str, point: str) -> float:
     """`point` may stand for the decimal point."""
     cell = row.cells.get(name, "")
-    if cell.casefold() in MISSING:
-        return math.nan
-    with suppress(ValueError):
-        if math.isfinite(number := float(cell.replace(point, "."))):
-            return number
-    raise DatasetError(
-        f"{row.place}: {name.upper()} is {cell!r}. Write it like 1234.5, or leave it empty."
-    )
+    try:
+        number = math.nan if cell.casefold() in MISSING else float(cell.replace(point, "."))
+    except ValueError:
+        number = math.inf
+    if math.isinf(number):
+        raise DatasetError(
+            f"{row.place}: {name.upper()} is {cell!r}. Write it like 1234.5, or leave it empty."
+        )
+    return number
