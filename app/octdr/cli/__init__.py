@@ -4,10 +4,12 @@ import typer
 
 from octdr.cli.diagnose import diagnose
 from octdr.cli.evaluate import evaluate
-from octdr.cli.layers import score_layers, train_atlas, train_segmenter
+from octdr.cli.score_layers import score_layers
 from octdr.cli.serve import serve
 from octdr.cli.simulate import simulate
 from octdr.cli.train import train
+from octdr.cli.train_atlas import train_atlas
+from octdr.cli.train_segmenter import train_segmenter
 from octdr.errors import OctdrError
 
 app = typer.Typer(

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Option
 
-from octdr.cli.printing import printable as printable
+from octdr.cli.printing import printable
 
 if TYPE_CHECKING:
     from octdr.bundle import Bundle

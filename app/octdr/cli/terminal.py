@@ -8,7 +8,7 @@ from typing import Self
 from rich.console import Console
 from rich.progress import MofNCompleteColumn, Progress
 
-from octdr.cli.datasets import printable
+from octdr.cli.printing import printable
 from octdr.result import Result
 from octdr.workers.archive.entry import Entry
 
