@@ -1,13 +1,21 @@
 import numpy as np
 import pytest
 from pydicom import uid
+from pydicom.encaps import encapsulate
 
 from octdr.errors import UnreadableFileError
 from octdr.reading import open_recording
-from tests.dicoms import opt_dicom
-from tests.reading.forms import compressed, edited
+from tests.dicoms import opt_dataset, opt_dicom, to_bytes
+from tests.reading.forms import FORMS, compressed, edited
 
 RAMP = np.arange(40 * 48).reshape(40, 48).astype(np.uint8) // 3
+HTJ2K_CORNER = bytes.fromhex(
+    "ff4fff510029400000000010000000020000000000000000000000100000000200000000000000000001070101ff"
+    "500008000200000001ff52000c00020001000104044001ff5c00072048484848ff64001700014f70656e4a504820"
+    "56657220302e32362e332eff90000a0000000000350001ff93c02d00efeff67a9d3e9f000001ad00006a3900c025"
+    "805500f8014c2400dedddddd015ad56a3600ffd9"
+)
+"""`RAMP[:2, :16]`, encoded by OpenJPH."""
 
 
 def test_monochrome1_is_inverted_by_its_tag_and_not_by_guessing():
@@ -41,3 +49,24 @@ def test_a_codestream_of_another_size_than_the_header_is_refused():
 def test_a_frame_that_is_truly_blank_is_read():
     data = compressed(np.zeros((200, 200), np.uint8), uid.JPEG2000Lossless)
     assert not open_recording(data).scan(0).pixels.any()
+
+
+@pytest.mark.parametrize("syntax", [uid.HTJ2KLossless, uid.HTJ2KLosslessRPCL, uid.HTJ2K])
+def test_high_throughput_jpeg_2000_is_read(syntax):
+    dataset = opt_dataset(RAMP[:2, :16], PixelData=encapsulate([HTJ2K_CORNER]))
+    dataset.file_meta.TransferSyntaxUID = syntax
+    np.testing.assert_array_equal(open_recording(to_bytes(dataset)).scan(0).pixels, RAMP[:2, :16])
+
+
+def test_twelve_bit_jpeg_is_read_in_silence(pixels, capfd):
+    assert open_recording(FORMS["dcmtk jpeg 12-bit"](pixels)).scan(0).pixels.any()
+    assert capfd.readouterr().err == ""
+
+
+def test_a_bit_depth_that_would_crash_the_decoder_is_refused():
+    wide = edited(FORMS["gdcm jpeg lossless"](RAMP), BitsAllocated=32)
+    colour = FORMS["dcmtk jpeg lossless rgb"](RAMP)
+    shallow = colour.replace(b"\xff\xc3\0\x11\x08", b"\xff\xc3\0\x11\x04")
+    for data in (wide, shallow):
+        with pytest.raises(UnreadableFileError, match="bit depth"):
+            open_recording(data).scan(0)

@@ -1,9 +1,10 @@
 import numpy as np
 import pytest
+from pydicom import uid
 
 from octdr.reading import open_recording
 from tests.dicoms import opt_dicom
-from tests.reading.forms import widened
+from tests.reading.forms import compressed, converted, edited, widened
 
 SIGNED = {"PixelRepresentation": 1}
 TWELVE_BITS = {"BitsStored": 12, "HighBit": 11}
@@ -26,12 +27,32 @@ CASES = {
     "truly signed": (lambda p: centred_on_zero(widened(p)), SIGNED),
     "junk in the unused bits": (lambda p: with_junk(widened(p, 12)), TWELVE_BITS),
 }
+STORAGE = {
+    "uncompressed": opt_dicom,
+    "rle": lambda words: compressed(words, uid.RLELossless),
+    "jpeg-ls": lambda words: compressed(words, uid.JPEGLSLossless),
+    "jpeg 2000": lambda words: compressed(words, uid.JPEG2000Lossless),
+    "jpeg lossless": lambda words: converted("dcmcjpeg +e1", opt_dicom(words)),
+}
+
+
+@pytest.fixture
+def pixels(pixels):
+    pixels = pixels[150:330, :200].copy()
+    pixels[0, :2] = 0, 255  # So that every form has the same black and white.
+    return pixels
 
 
 @pytest.mark.parametrize("case", CASES)
-def test_the_scan_comes_back_whether_or_not_its_header_is_right(case, pixels):
+@pytest.mark.parametrize("storage", STORAGE)
+def test_the_scan_comes_back_whether_or_not_its_header_is_right(case, storage, pixels):
     store, tags = CASES[case]
-    pixels = pixels.copy()
-    pixels[0, :2] = 0, 255  # So that every form has the same black and white.
-    scan = open_recording(opt_dicom(store(pixels), **tags)).scan(0)
+    scan = open_recording(edited(STORAGE[storage](store(pixels)), **tags)).scan(0)
+    np.testing.assert_array_equal(scan.pixels, pixels)
+
+
+@pytest.mark.parametrize("syntax", [uid.JPEGLSLossless, uid.JPEG2000Lossless])
+def test_a_signed_codestream_of_twelve_bits_keeps_its_sign(syntax, pixels):
+    words = widened(pixels, 12) - np.uint16(2**11)
+    scan = open_recording(compressed(words, syntax, **TWELVE_BITS, **SIGNED)).scan(0)
     np.testing.assert_array_equal(scan.pixels, pixels)

@@ -1,5 +1,7 @@
 """Decodes one stored frame."""
 
+from typing import Any
+
 import numpy as np
 from pydicom import Dataset, uid
 from pydicom.encaps import encapsulate
@@ -46,24 +48,24 @@ def check_syntax(syntax: uid.UID) -> None:
 
 def decode_frame(fragments: Fragments, header: Dataset, syntax: uid.UID) -> Samples:
     """Grey with high values bright, or RGB."""
-    if not syntax.is_encapsulated:
-        stored = bytes(fragments[0])
-        samples = unwrapped(_decode(stored, header, syntax), stored, syntax.is_little_endian)
-    elif syntax == uid.RLELossless:
-        samples = _decode(encapsulate([bytes(fragments[0])]), header, syntax)
+    stored, bits = b"".join(fragments), header.BitsAllocated
+    if syntax.is_encapsulated and syntax != uid.RLELossless:
+        bits = _precision(stored, header)
+        words = _decode_codestream(stored, bits, header, syntax)
     else:
-        samples = _decode_codestream(b"".join(fragments), header, syntax)
+        words = _decode(stored, bits, header, syntax)
+    samples = unwrapped(words, bits, header)
 
     photometric = header.get("PhotometricInterpretation")
     if photometric == "PALETTE COLOR":
         return apply_color_lut(samples, header)[..., :3]
     if photometric == "MONOCHROME1":
-        bits = max(header.BitsStored, int(samples.max()).bit_length())
-        return ~samples if samples.dtype.kind == "i" else ~samples & (2**bits - 1)
+        used = max(header.BitsStored, int(samples.max()).bit_length())
+        return ~samples if samples.dtype.kind == "i" else ~samples & (2**used - 1)
     return samples
 
 
-def _decode_codestream(stream: bytes, header: Dataset, syntax: uid.UID) -> Samples:
+def _precision(stream: bytes, header: Dataset) -> int:
     layout = layout_of(stream)
     declared = (header.Rows, header.Columns, header.SamplesPerPixel)
     if (layout.rows, layout.columns, layout.samples) != declared or not (
@@ -73,32 +75,60 @@ def _decode_codestream(stream: bytes, header: Dataset, syntax: uid.UID) -> Sampl
             "A compressed frame of this DICOM file is not the size that its header declares. "
             "Export it again."
         )
+    return layout.bits
+
+
+def _decode_codestream(stream: bytes, bits: int, header: Dataset, syntax: uid.UID) -> Samples:
     # Only the DICOM header can say that a JPEG's three planes are RGB and not YCbCr.
-    self_describing = header.PhotometricInterpretation != "RGB" and not header.PixelRepresentation
-    if syntax in uid.JPEGTransferSyntaxes and layout.bits == 8 and self_describing:
+    if (
+        syntax in uid.JPEGTransferSyntaxes
+        and bits == 8
+        and header.PhotometricInterpretation != "RGB"
+    ):
         return decode_jpeg(stream)
-    if _PLUGINS[syntax] == "gdcm":
-        stream = without_application_data(stream)
-        colour_space(stream)  # For its check: libjpeg-turbo raises where GDCM would abort.
-        # pydicom keeps 12-bit lossy JPEG from GDCM, which goes by the stream and reads it well.
-        syntax = uid.JPEGLossless
-    samples = _decode(encapsulate([stream]), header, syntax)
-    if not samples.any() and len(stream) > 1024 + _BLANK_BYTES_PER_PIXEL * samples.size:
+    decode = _decode_with_gdcm if _PLUGINS[syntax] == "gdcm" else _decode
+    words = decode(stream, bits, header, syntax)
+    if not words.any() and len(stream) > 1024 + _BLANK_BYTES_PER_PIXEL * words.size:
         raise UnreadableFileError("A frame of this DICOM file decodes to nothing. Export it again.")
-    return samples
+    return words
 
 
-def _decode(value: bytes, header: Dataset, syntax: uid.UID) -> Samples:
-    options = {
+def _decode_with_gdcm(stream: bytes, bits: int, header: Dataset, syntax: uid.UID) -> Samples:
+    """Always as JPEG Lossless: pydicom keeps 12-bit lossy JPEG from GDCM, which reads it well."""
+    stream = without_application_data(stream)
+    # GDCM would abort the process on what these two checks refuse.
+    colour_space(stream)
+    if header.BitsAllocated > 16 or (bits < 8 and header.SamplesPerPixel > 1):
+        raise UnreadableFileError("This DICOM file's bit depth is damaged. Export it again.")
+    if (syntax, bits, header.SamplesPerPixel) != (uid.JPEGExtended12Bit, 12, 1):
+        return _decode(stream, bits, header, uid.JPEGLossless)
+    # Told of 16-bit words, GDCM tries the wrong codec first, and prints that codec's error.
+    options = _options(bits, header)
+    options["bits_allocated"] = bits
+    frames = get_decoder(uid.JPEGLossless).iter_buffer(
+        encapsulate([stream]), validate=False, decoding_plugin="gdcm", **options
+    )
+    buffer, _ = next(frames)
+    return np.frombuffer(buffer, np.uint16).reshape(header.Rows, header.Columns)
+
+
+def _decode(stored: bytes, bits: int, header: Dataset, syntax: uid.UID) -> Samples:
+    value = encapsulate([stored]) if syntax.is_encapsulated else stored
+    options = _options(bits, header)
+    words, _ = get_decoder(syntax).as_array(value, decoding_plugin=_PLUGINS[syntax], **options)
+    return np.asarray(words)
+
+
+def _options(bits: int, header: Dataset) -> dict[str, Any]:
+    """For one frame of unsigned words, with every bit kept for `unwrapped` to judge."""
+    return {
         "samples_per_pixel": 1,
         "photometric_interpretation": "MONOCHROME2",
-        "pixel_representation": 0,
         "planar_configuration": 0,
-        "bits_stored": header.BitsAllocated,
         **as_pixel_options(header),
+        "pixel_representation": 0,
+        "bits_stored": bits,
         "number_of_frames": 1,
         "pixel_keyword": "PixelData",
         "extended_offsets": None,
     }
-    samples, _ = get_decoder(syntax).as_array(value, decoding_plugin=_PLUGINS[syntax], **options)
-    return np.asarray(samples)

@@ -59,7 +59,7 @@ def is_black_on_white(grey: Pixels) -> bool:
 def is_posterised(image: Pixels) -> bool:
     """As in a bilevel or web-palette file. A blank image is not: it is no scan at all."""
     green = image[..., 1] if image.ndim == 3 else image
-    return 1 < np.count_nonzero(np.bincount(thinned(green).ravel())) < MIN_GREYS
+    return 1 < len(np.bincount(thinned(green).ravel()).nonzero()[0]) < MIN_GREYS
 
 
 def thinned(image: Samples) -> Samples:
