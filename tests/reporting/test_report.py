@@ -62,5 +62,5 @@ def test_a_damaged_patient_id_is_a_clear_error(pipeline):
 
 
 def test_json_loads_no_report_library():
-    check = "import sys, octdr.reporting.plain; print({'reportlab', 'highdicom'} & {*sys.modules})"
+    check = "import sys, octdr.reporting.plain; print({'reportlab', 'pydicom'} & {*sys.modules})"
     assert subprocess.check_output([sys.executable, "-c", check], text=True) == "set()\n"

@@ -13,6 +13,7 @@ class Scheme(Enum):
     SNOMED = "SCT", "http://snomed.info/sct"
     DICOM = "DCM", "http://dicom.nema.org/resources/ontology/DCM"
     UCUM = "UCUM", "http://unitsofmeasure.org"
+    LANGUAGE = "RFC5646", "urn:ietf:bcp:47"
     LOCAL = "99OCTDR", NAMESPACE.urn
 
     def __init__(self, designator: str, uri: str) -> None:
@@ -27,6 +28,10 @@ class Concept:
     meaning: str
 
 
+def dicom(code: str, meaning: str) -> Concept:
+    return Concept(Scheme.DICOM, code, meaning)
+
+
 def local(code: str, meaning: str) -> Concept:
     return Concept(Scheme.LOCAL, code, meaning)
 
@@ -39,8 +44,8 @@ SIDES = {
     "R": Concept(Scheme.SNOMED, "24028007", "Right"),
     "L": Concept(Scheme.SNOMED, "7771000", "Left"),
 }
-IMAGE_QUALITY = Concept(Scheme.DICOM, "111101", "Image Quality")
-POOR_QUALITY = Concept(Scheme.DICOM, "122742", "Poor image quality")
+IMAGE_QUALITY = dicom("111101", "Image Quality")
+POOR_QUALITY = dicom("122742", "Poor image quality")
 MICROMETRE = Concept(Scheme.UCUM, "um", "um")
 NO_UNITS = Concept(Scheme.UCUM, "1", "no units")
 

@@ -42,6 +42,11 @@ def file_under(examination: Examination, subject: str | None) -> Filing:
     )
 
 
+def as_uid(identifier: UUID) -> str:
+    """The UID that DICOM derives from a UUID (PS3.5 B.2)."""
+    return f"2.25.{identifier.int}"
+
+
 def header_text(source: Dataset, keyword: str) -> str:
     """A tag's value as written, up to any NUL; empty if it is absent."""
     # pydicom parses a value only now. Its warnings and errors can quote the patient's name.

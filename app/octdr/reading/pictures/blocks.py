@@ -13,5 +13,5 @@ def block_means(image: Pixels | Floats, blocks: int) -> Floats:
     width = image.shape[1]
     edges = np.linspace(0, width, blocks + 1, dtype=np.float32)
     before_edge = np.clip(edges - np.arange(width, dtype=np.float32)[:, None], 0, 1)
-    sums: Floats = image.astype(np.float32, copy=False) @ np.diff(before_edge)
-    return sums * (blocks / width)
+    means: Floats = image.astype(np.float32, copy=False) @ np.diff(before_edge) * (blocks / width)
+    return means
