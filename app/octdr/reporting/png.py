@@ -4,9 +4,12 @@ import io
 from functools import cache
 from textwrap import wrap
 
+import cv2
+import numpy as np
 from PIL import Image, ImageDraw, ImageFont
-from PIL.PngImagePlugin import PngInfo
+from PIL.PngImagePlugin import PngInfo, putchunk
 
+from octdr.arrays import Pixels
 from octdr.pipeline import Examination
 from octdr.reporting import facts, overlay, palette, wording
 from octdr.result import LayerResult, Result
@@ -17,18 +20,18 @@ SHORTEST, TALLEST = 320, 768
 PADDING, BANNER_HEIGHT, LEGEND_HEIGHT, LINE_HEIGHT = 16, 48, 64, 21
 LINE_CHARACTERS = 132
 GROUND, INK = (17, 24, 39), (229, 231, 235)
+_FASTEST = (cv2.IMWRITE_PNG_COMPRESSION, 1, cv2.IMWRITE_PNG_FILTER, cv2.IMWRITE_PNG_FILTER_SUB)
+_HEADER_BYTES = 33
 
 
 def write(examination: Examination, subject: str | None) -> bytes:
     result = examination.result
     rows, columns = examination.scan.pixels.shape
     height = min(max(round(WIDTH * rows / columns), SHORTEST), TALLEST)
-    scan = Image.fromarray(overlay.paint(overlay.view(examination, WIDTH, height), examination))
+    scan = overlay.paint(overlay.view(examination, WIDTH, height), examination)
     legend = [] if result.dr_probability is None else [_legend(result.layers)]
-    picture = _stack([scan, _banner(result), *legend, _caption(result)])
-    buffer = io.BytesIO()
-    picture.save(buffer, "PNG", pnginfo=_metadata(result), compress_level=1)
-    return buffer.getvalue()
+    strips = [_banner(result), *legend, _caption(result)]
+    return _encode(np.vstack([scan, *map(np.asarray, strips)]), _metadata(result))
 
 
 def _banner(result: Result) -> Image.Image:
@@ -69,12 +72,13 @@ def _caption(result: Result) -> Image.Image:
     return strip
 
 
-def _stack(strips: list[Image.Image]) -> Image.Image:
-    picture, top = Image.new("RGB", (WIDTH, sum(strip.height for strip in strips))), 0
-    for strip in strips:
-        picture.paste(strip, (0, top))
-        top += strip.height
-    return picture
+def _encode(rgb: Pixels, metadata: PngInfo) -> bytes:
+    """OpenCV encodes twice as fast as Pillow, but writes no text."""
+    png = cv2.imencode(".png", cv2.cvtColor(rgb, cv2.COLOR_RGB2BGR), _FASTEST)[1].tobytes()
+    text = io.BytesIO()
+    for kind, content, _ in metadata.chunks:
+        putchunk(text, kind, content)
+    return png[:_HEADER_BYTES] + text.getvalue() + png[_HEADER_BYTES:]
 
 
 def _metadata(result: Result) -> PngInfo:
