@@ -60,3 +60,30 @@ def test_real_localizers_are_cropped_away(name, left, real_data):
     scan = open_recording((real_data / "exports" / name).read_bytes()).scan(0)
     assert scan.info.crop.left == pytest.approx(left, abs=30)
     assert scan.info.crop.height == scan.info.height
+
+
+def test_white_wedges_do_not_hide_the_top_and_bottom(pixels):
+    tilted = pixels.copy()
+    corners = np.array([[[250, 0], [511, 0], [511, 30]], [[0, 495], [260, 495], [0, 465]]])
+    cv2.fillPoly(tilted, corners.astype(np.int32), 255)
+    screen, crop = in_a_window(tilted, (30, 50, 110))
+    found = open_recording(encode(screen)).scan(0).info.crop
+    assert (found.top, found.height) == (crop.top, crop.height)
+
+
+def test_a_scan_that_fades_into_a_black_window_is_cropped_short_of_the_captions(pixels):
+    fading = np.clip(np.linspace(4, -0.1, len(pixels)), 0, 1)[:, None]
+    screen, _ = in_a_window(
+        (np.hstack([pixels, pixels[:, ::-1]]) * fading).astype(np.uint8), (0, 0, 0)
+    )
+    scan = open_recording(encode(screen)).scan(0)
+    assert scan.info.crop.height < len(pixels) + 100
+    assert not scan.notes
+
+
+def test_a_scan_whose_side_has_no_edge_is_cropped_at_the_gutter(pixels):
+    faded = pixels.copy()
+    faded[:, :60] = cv2.blur(pixels, (9, 9))[:, :60] // 32 * 32
+    screen, crop = in_a_window(faded, (0, 0, 0))
+    found = open_recording(encode(screen)).scan(0).info.crop
+    assert (found.left, found.width) == pytest.approx((crop.left, crop.width), abs=2)

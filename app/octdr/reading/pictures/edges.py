@@ -16,6 +16,8 @@ MIN_EDGE_STEP = 2.0
 SIDE_CONTRAST = 2.5
 """How many times more than its neighbours a column must change to be a panel's side."""
 BACKGROUND_SPREAD = 50
+FLAT_SPREAD = 4
+TEXT_CONTRAST = 128
 
 
 class Box(NamedTuple):
@@ -56,6 +58,21 @@ def fit_to_edges(grey: Pixels, box: Box, slack: int, room: Box) -> Box | None:
     if layers_continue(band, left) or layers_continue(band, right):
         return None
 
+    return _with_top_and_bottom(grey, box, left, right, slack, room)
+
+
+def fit_to_gutters(grey: Pixels, box: Box, slack: int, room: Box) -> Box | None:
+    """For a dark scan in a dark viewer: the sides are the nearest flat columns, if it has both."""
+    flat = np.flatnonzero(np.ptp(grey[box.top : box.bottom], axis=0) <= FLAT_SPREAD)
+    before, after = flat[flat < box.left + slack], flat[flat >= box.right - slack]
+    if not (before.size and after.size):
+        return None
+    return _with_top_and_bottom(grey, box, int(before[-1]) + 1, int(after[0]), slack, room)
+
+
+def _with_top_and_bottom(
+    grey: Pixels, box: Box, left: int, right: int, slack: int, room: Box
+) -> Box:
     inside = min(slack, box.height // 3)
     upper, lower, background = box.top + inside, box.bottom - inside, _background(grey[box.window])
     top = upper - _extent(grey[room.top : upper, left:right][::-1], inside, background)
@@ -74,10 +91,15 @@ def _side(outward: Pixels) -> int:
 def _extent(outward: Pixels, inside: int, background: float) -> int:
     """How many rows come before a straight edge, or before something that is not background."""
     level = outward.astype(np.float32)
-    edge = np.zeros(len(level) - 1, bool)
+    spread = np.ptp(outward[1:], axis=1)
+    flat = spread <= FLAT_SPREAD
+    # A caption comes after flat rows.
+    edge = np.logical_or.accumulate(flat) & (spread > TEXT_CONTRAST)
     for steps in (_steps(level), _steps(np.abs(level[:, 2:] - level[:, :-2]))):
         least = MIN_EDGE_STEP + np.median(np.abs(steps[: inside // 2 + 1]))
-        edge |= np.maximum((steps > least).sum(axis=1), (steps < -least).sum(axis=1)) >= EDGE_BLOCKS
+        up, down = (steps > least).sum(axis=1), (steps < -least).sum(axis=1)
+        # Part of a scan's last row may be a white wedge, and so step the other way.
+        edge |= np.where(flat, up + down, np.maximum(up, down)) >= EDGE_BLOCKS
     foreign = np.abs(np.median(outward[1:, ::8], axis=1) - background) > BACKGROUND_SPREAD
     foreign[:inside] = False
     return int(np.append(edge | foreign, True).argmax()) + 1

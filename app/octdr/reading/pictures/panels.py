@@ -8,7 +8,7 @@ import numpy as np
 
 from octdr.arrays import Pixels
 from octdr.reading.pictures.blocks import block_means
-from octdr.reading.pictures.edges import Box, fit_to_edges
+from octdr.reading.pictures.edges import FLAT_SPREAD, Box, fit_to_edges, fit_to_gutters
 from octdr.reading.pictures.speckle import MIN_PANEL_FILL, SPECKLE_CELLS, speckle, speckled_boxes
 from octdr.reading.pictures.tone import SATURATED
 
@@ -45,8 +45,7 @@ def find_b_scans(grey: Pixels) -> list[Box]:
     if _is_plain(grey, pictures, MAX_MARGIN) or _are_one_faint_retina(grey, pictures, step):
         return []
     layered = [box for box in pictures if _layering(grey[box.window]) > MIN_LAYERING]
-    slack = (SPECKLE_CELLS + 1) * step
-    fitted = (fit_to_edges(grey, box, slack, _room(box, pictures, height)) for box in layered)
+    fitted = (_fit(grey, box, step, _room(box, pictures, height)) for box in layered)
     ranked = sorted(filter(None, fitted), key=lambda box: -box.width)
     found = [box for box in ranked if box.width >= RIVAL_WIDTH * ranked[0].width]
     return [] if found == [(0, 0, width, height)] or _is_plain(grey, found, MAX_MARGIN) else found
@@ -65,19 +64,29 @@ def _are_one_faint_retina(grey: Pixels, pictures: list[Box], step: int) -> bool:
     spanned = np.zeros(grey.shape[1], bool)
     for box in pictures:
         spanned[box.left : box.right] = True
-    fills = (
-        speckle(grey[box.window][::step, ::step]).mean()
-        for box in pictures
-        if box.height > MIN_PANEL_DEPTH * box.width
-    )
-    is_ragged = len(pictures) > 1 and max(fills, default=0) < MIN_PANEL_FILL
+    is_ragged = len(pictures) > 1 and not any(_is_solid(grey, box, step) for box in pictures)
     return bool(is_ragged and spanned.mean() > FULL_WIDTH)
+
+
+def _fit(grey: Pixels, box: Box, step: int, room: Box) -> Box | None:
+    slack = (SPECKLE_CELLS + 1) * step
+    if fitted := fit_to_edges(grey, box, slack, room):
+        return fitted
+    is_a_panel = _is_framed(grey) and _is_solid(grey, box, step)
+    return fit_to_gutters(grey, box, slack, room) if is_a_panel else None
+
+
+def _is_solid(grey: Pixels, box: Box, step: int) -> bool:
+    """A panel is deep, and has speckle all over."""
+    if box.height <= MIN_PANEL_DEPTH * box.width:
+        return False
+    return bool(speckle(grey[box.window][::step, ::step]).mean() >= MIN_PANEL_FILL)
 
 
 def _is_framed(grey: Pixels) -> bool:
     """Registration leaves black or white at some borders; a viewer, any grey, or at all four."""
     borders = grey[0], grey[-1], grey[::8, 0], grey[::8, -1]
-    flat = [border[0] for border in borders if np.ptp(border) <= 4]
+    flat = [border[0] for border in borders if np.ptp(border) <= FLAT_SPREAD]
     return len(flat) == len(borders) or any(DARK < level < SATURATED for level in flat)
 
 
