@@ -24,14 +24,14 @@ def is_deep_colour(image: Image.Image, data: bytes) -> bool:
 
 def decode_deep_colour(image: Image.Image, data: bytes) -> Samples:
     """The page that `image` is at, in RGB, with anything transparent shown on black."""
-    page = image.tell()
+    high_bytes, page = np.asarray(image), image.tell()
     _, (bgr,) = cv2.imdecodemulti(
         np.frombuffer(data, np.uint8), cv2.IMREAD_UNCHANGED, range=(page, page + 1)
     )
     rgb: Samples = cv2.cvtColor(bgr, cv2.COLOR_BGR2RGB)
     # OpenCV scrambles some layouts of TIFF, and says nothing.
-    if image.format == "TIFF" and not np.array_equal(rgb >> 8, np.asarray(image)[..., :3]):
+    if not np.array_equal(rgb >> 8, high_bytes[..., :3]):
         raise UnreadableFileError(
             "This layout of 16-bit colour cannot be read. Export the B-scan in grey."
         )
-    return rgb * (np.asarray(image)[..., 3:] / np.float32(255)) if image.mode == "RGBA" else rgb
+    return rgb * (high_bytes[..., 3:] / np.float32(255)) if image.mode == "RGBA" else rgb
