@@ -3,7 +3,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from octdr.segmentation.window import Window, spread_over
+from octdr.segmentation.window import Window, shrink, spread_over
 
 
 @given(row_step=st.floats(0.5, 4), tilt=st.floats(-0.2, 0.2))
@@ -18,6 +18,14 @@ def test_a_line_is_sampled_where_the_window_says_that_it_is(row_step, tilt):
     centres = np.arange(window.height) @ paired / paired.sum(axis=0)
     assert window.to_image(centres) == pytest.approx(200 + tilt * window.paired_columns, abs=0.3)
     assert window.from_image(window.to_image(centres)) == pytest.approx(centres)
+
+
+@given(height=st.integers(40, 300), width=st.integers(30, 300))
+def test_shrinking_moves_nothing(height, width):
+    y, x = np.indices((height, width))
+    ramp = np.rint(127 * (y + 0.5) / height + 127 * (x + 0.5) / width).astype(np.uint8)
+    expected = np.add.outer(spread_over(0, 127, 20), spread_over(0, 127, 15))
+    assert shrink(ramp, 20, 15) == pytest.approx(expected, abs=2)  # Each step rounds.
 
 
 def test_outside_the_image_is_filled():

@@ -47,32 +47,42 @@ class Window:
         """(height, columns), with `outside` wherever the window leaves the image."""
         y, x = self._grid()
         reach = 3 * max(self.row_step, 1)
-        first = int(np.clip(self.tops.min() - reach, 0, len(pixels) - 1))
-        strip = pixels[first : max(int(y[-1].max() + reach), first + 1)]
+        top, bottom = float(y[0].min()), float(y[-1].max())
+        first = min(max(int(top - reach), 0), len(pixels) - 1)
+        strip = pixels[first : max(int(bottom + reach), first + 1)]
         rows, columns = (
             max(round(size / step), 1) if step > ALIASING_STEP else size
             for size, step in zip(strip.shape, (self.row_step, self.column_step), strict=True)
         )
-        small = cv2.resize(strip, (columns, rows), interpolation=cv2.INTER_AREA).astype(np.float32)
         view = cv2.remap(
-            small,
-            (x + 0.5) * (columns / strip.shape[1]) - 0.5,
+            shrink(strip, rows, columns).astype(np.float32),
+            np.tile((x + 0.5) * (columns / strip.shape[1]) - 0.5, (self.height, 1)),
             (y + (0.5 - first)) * (rows / len(strip)) - 0.5,
             cv2.INTER_LINEAR,
             borderMode=cv2.BORDER_REPLICATE,
         )
-        view[(y < -1) | (y > pixels.shape[0]) | (x < -1) | (x > pixels.shape[1])] = outside
+        if top < -1 or bottom > len(pixels):
+            view[(y < -1) | (y > len(pixels))] = outside
+        view[:, (x < -1) | (x > pixels.shape[1])] = outside
         return np.asarray(view)
 
     def sample_labels(self, labels: Pixels) -> Pixels:
         """Like `sample`, for an image of classes that must not be blended."""
         y, x = self._grid()
-        return np.asarray(cv2.remap(labels, np.ascontiguousarray(x), y, cv2.INTER_NEAREST))
+        return np.asarray(cv2.remap(labels, np.tile(x, (self.height, 1)), y, cv2.INTER_NEAREST))
 
     def _grid(self) -> tuple[Floats, Floats]:
         depths = np.arange(self.height, dtype=np.float32)[:, None] * np.float32(self.row_step)
-        y = self.tops.astype(np.float32) + depths
-        return y, np.broadcast_to(self.columns.astype(np.float32), y.shape)
+        return self.tops.astype(np.float32) + depths, self.columns.astype(np.float32)
+
+
+def shrink(pixels: Pixels, rows: int, columns: int) -> Pixels:
+    """Average down to a size. Halving first is several times faster than one area average."""
+    while pixels.shape[1] > columns:
+        height, width = pixels.shape
+        size = max(width // 2, columns), height // 2 if height >= 2 * rows else height
+        pixels = np.asarray(cv2.resize(pixels, size, interpolation=cv2.INTER_LINEAR))
+    return np.asarray(cv2.resize(pixels, (columns, rows), interpolation=cv2.INTER_AREA))
 
 
 def spread_over(start: float, stop: float, count: int) -> Floats:
