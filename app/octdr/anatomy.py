@@ -55,5 +55,7 @@ class ColumnKind(IntEnum):
     UPSIDE_DOWN = 4
 
 
+MACULA_RADIUS_UM = 2500.0
+"""What is measured and graded lies this near to the fovea."""
 OUTER_RETINA_UM = 83.0
 """Typical depth from ONL_ELM to BM outside the pit: the ruler where pixel size is unknown."""

@@ -1,8 +1,8 @@
 import numpy as np
 import pytest
 
-from octdr.anatomy import Layer
-from octdr.markers.macula import RADIUS_UM, Macula, band_means, normalise
+from octdr.anatomy import MACULA_RADIUS_UM, Layer
+from octdr.markers.macula import Macula, band_means, normalise
 from octdr.simulation import simulate
 
 
@@ -16,12 +16,14 @@ def test_band_means_share_edge_rows_by_area():
 def test_the_vitreous_is_0_and_the_rpe_1000_whatever_the_tone(black, gain):
     image = black + gain * np.repeat([0, 0.4, 1, 0.6], [20, 44, 4, 10])[:, None] * np.ones(30)
     rows = (19.5 + 4 * np.arange(13))[:, None] * np.ones(30)
-    assert normalise(image, rows)[[5, 30, 65], 0] == pytest.approx([0, 400, 1000])
+    reflectivity, layers = normalise(image, rows)
+    assert reflectivity[[5, 30, 65], 0] == pytest.approx([0, 400, 1000])
+    assert layers[:, 0] == pytest.approx([400] * 11 + [1000])
 
 
 def test_the_region_is_centred_on_the_fovea_and_its_layers_look_as_they_should(bundle):
     macula = Macula.of(bundle.network_segmenter.segment(simulate(1).pixels))
-    assert macula.x_um[[0, -1]] == pytest.approx([-RADIUS_UM, RADIUS_UM], abs=30)
+    assert macula.x_um[[0, -1]] == pytest.approx([-MACULA_RADIUS_UM, MACULA_RADIUS_UM], abs=30)
     assert macula.axial_um == pytest.approx(3.9, rel=0.15)
     means = {layer: macula.reflectivity[macula.layer_map == layer].mean() for layer in Layer}
     assert means[Layer.ONL] < means[Layer.INL] < means[Layer.IPL] < means[Layer.RPE]

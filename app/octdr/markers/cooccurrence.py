@@ -1,10 +1,11 @@
 """How often grey levels meet as neighbours inside each layer: the basis of both textures."""
 
+import math
 from dataclasses import dataclass
 
 import numpy as np
 
-from octdr.arrays import Floats, Ints, Mask
+from octdr.arrays import Floats, Ints
 
 OFFSETS = ((0, 1), (1, 0), (1, 1), (1, -1))
 """(rows, columns). With their opposites, these are the 8 neighbours."""
@@ -16,33 +17,48 @@ class Cliques:
 
     counts: Floats
     """(offsets, layers, levels, levels): the pairs within a layer, counted in both directions."""
-    within: Mask
-    """(offsets, pixels): whether the neighbour is in the pixel's layer."""
     cells: Ints
-    """(offsets, pixels): each pair's flat index into `counts`."""
+    """(offsets, pixels): each pair's flat index into `counts` with one more level at its end,
+    which stands for a neighbour outside the pixel's layer."""
+    neighbours: Ints
+    """How many of each pixel's pairs lie within its layer."""
     places: Ints
     """Each pixel's flat index into a (layers, columns) array."""
     columns: int
+
+    def column_means(self, values: Floats) -> Floats:
+        """(layers, columns): the mean over the pairs that start there of a table like `counts`."""
+        outside = np.zeros((*values.shape[:-1], 1))
+        sums = np.concatenate([values, outside], axis=-1).take(self.cells).sum(axis=0)
+        size = values.shape[1] * self.columns
+        total, pairs = (np.bincount(self.places, each, size) for each in (sums, self.neighbours))
+        return (total / np.maximum(pairs, 1)).reshape(-1, self.columns)
 
 
 def find_cliques(grey: Ints, layer_map: Ints, layers: int, levels: int) -> Cliques:
     """`grey` is below `levels`. Pixels whose layer is not in `range(layers)` are left out."""
     height, width = grey.shape
-    # A border of no layer makes a neighbour a fixed step away in the flattened arrays.
-    bordered = np.full((2, height + 1, width + 2), -1, np.int16)
-    bordered[:, :-1, 1:-1] = layer_map, grey
-    layer, level = bordered.reshape(2, -1)
-    inside = np.flatnonzero((layer >= 0) & (layer < layers))
-    own, steps = layer[inside], [down * (width + 2) + across for down, across in OFFSETS]
-    within = np.array([layer[step:][inside] == own for step in steps])
-    row_in_counts = (own.astype(int) * levels + level[inside]) * levels
-    cells = np.array([level[step:][inside] for step in steps]).clip(0) + row_in_counts
-    cells += np.arange(len(OFFSETS))[:, None] * (layers * levels**2)
-    shape = (len(OFFSETS), layers, levels, levels)
-    counts = np.bincount(cells[within], minlength=np.prod(shape)).reshape(shape).astype(float)
-    columns = np.tile(np.arange(-1, width + 1), height)[inside]
+    # A border of no layer makes a neighbour a fixed step away in the flattened array.
+    bordered = np.full((height + 1, width + 2), -1, np.int16)
+    bordered[:-1, 1:-1] = layer_map.astype(np.int16) * levels + grey
+    # Unsigned, so that one comparison finds both what is too low and what is too high.
+    codes = bordered.ravel().view(np.uint16)
+    inside = np.flatnonzero(codes < layers * levels)
+    own = codes.take(inside)
+    layer = own // levels
+    beside = [codes[down * (width + 2) + across :].take(inside) for down, across in OFFSETS]
+    level = np.minimum(np.array(beside) - layer * levels, levels)
+    shape = (len(OFFSETS), layers, levels, levels + 1)
+    tables = np.arange(len(OFFSETS))[:, None] * math.prod(shape[1:])
+    cells = (level + own * (levels + 1)) + tables
+    counts = np.bincount(cells.ravel(), minlength=math.prod(shape)).reshape(shape)[..., :-1]
+    columns = np.tile(np.arange(-1, width + 1, dtype=np.int32), height).take(inside)
     return Cliques(
-        counts + counts.swapaxes(2, 3), within, cells, own.astype(int) * width + columns, width
+        counts=np.add(counts, counts.swapaxes(2, 3), dtype=float),
+        cells=cells,
+        neighbours=(level < levels).sum(axis=0, dtype=np.uint8),
+        places=layer.astype(int) * width + columns,
+        columns=width,
     )
 
 

@@ -19,8 +19,4 @@ def gibbs_energy(cliques: Cliques) -> Floats:
     Over a whole layer and one offset, that mean is equation 4. It is 0 for independent
     pixels, and 0 where a layer has vanished.
     """
-    size = cliques.counts.shape[1] * cliques.columns
-    potentials = analytical_potentials(cliques).take(cliques.cells) * cliques.within
-    total = np.bincount(cliques.places, potentials.sum(axis=0), size)
-    pairs = np.bincount(cliques.places, cliques.within.sum(axis=0, dtype=np.uint8), size)
-    return (total / np.maximum(pairs, 1)).reshape(-1, cliques.columns)
+    return cliques.column_means(analytical_potentials(cliques))

@@ -9,8 +9,8 @@ from octdr.markers.macula import Macula
 from octdr.markers.percentiles import describe
 from octdr.markers.reflectivity import PIT_UM
 
-SMALLEST_AREA = 0.5
-"""In cells; added before a logarithm."""
+SMALLEST_SIZES = (0.5, 0.05, 0.02)
+"""Added before a logarithm: an area and a height in cells, and a probability."""
 HOME = {
     Lesion.CYST: (Layer.GCL, Layer.ONL),
     Lesion.FOCUS: (Layer.IPL, Layer.ONL),
@@ -47,12 +47,12 @@ def lesion_markers(macula: Macula) -> dict[str, Floats]:
 
 def _lesion_sizes(macula: Macula) -> Floats:
     """(lesions, 3): area, tallest column and peak probability, on logarithmic scales."""
-    sizes = []
-    for lesion, (first, last) in HOME.items():
-        found = macula.lesions[lesion] * ((macula.layer_map >= first) & (macula.layer_map <= last))
-        heights, peak = (found * found).sum(axis=0), found.max()
-        sizes.append([heights.sum() + SMALLEST_AREA, heights.max() + 0.05, peak + 0.02])
-    return np.log(sizes)
+    first, last = np.array([HOME[lesion] for lesion in Lesion], np.int8).T[:, :, None, None]
+    layers = np.ascontiguousarray(macula.layer_map.T)
+    found = macula.lesions * ((layers >= first) & (layers <= last))
+    heights = np.einsum("lcr,lcr->lc", found, found)
+    sizes = [heights.sum(axis=1), heights.max(axis=1), found.max(axis=(1, 2))]
+    return np.asarray(np.log(np.column_stack(sizes) + SMALLEST_SIZES))
 
 
 def _spots(macula: Macula) -> Floats:
@@ -66,7 +66,8 @@ def _spots(macula: Macula) -> Floats:
     straight = cv2.remap(macula.reflectivity, x, y, cv2.INTER_LINEAR)
     residual = (straight - cv2.blur(straight, (13, 1))).reshape(len(SPOT_BANDS), -1)
     grain = np.abs(residual).mean(axis=1) + 3
-    tails = [residual.max(axis=1), -residual.min(axis=1), (residual**4).mean(axis=1) ** 0.25]
+    fourth_moment = np.square(np.square(residual)).mean(axis=1)
+    tails = [residual.max(axis=1), -residual.min(axis=1), fourth_moment**0.25]
     return np.asarray(np.log(np.column_stack(tails) / grain[:, None] + 0.1))
 
 

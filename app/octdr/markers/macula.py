@@ -1,17 +1,16 @@
 """The region around the fovea, on an anatomical scale and a common grey scale."""
 
 from dataclasses import dataclass
-from functools import cached_property
 
 import cv2
 import numpy as np
 
-from octdr.anatomy import Boundary
+from octdr.anatomy import Boundary, Layer
 from octdr.arrays import Floats, Ints
 from octdr.segmentation import ruler
+from octdr.segmentation.curves import at_rows, quantile
 from octdr.segmentation.network import Segmentation
 
-RADIUS_UM = 2500.0
 RPE_REFLECTIVITY = 1000.0
 VITREOUS_ROWS = np.arange(4, 12)[:, None]
 """The vitreous is sampled this far above the surface, clear of the surface's own blur."""
@@ -21,7 +20,7 @@ SPECKLE_SIGMA = 0.9
 
 @dataclass(frozen=True)
 class Macula:
-    """Only columns that hold retina are kept. The last axis of each array runs over them."""
+    """Only columns that hold retina are kept."""
 
     x_um: Floats
     """Signed distance from the fovea."""
@@ -31,55 +30,45 @@ class Macula:
     """(13, columns): the boundaries as rows of `reflectivity`."""
     reflectivity: Floats
     """(rows, columns), flattened, with the vitreous at 0 and the RPE at 1000."""
+    layer_reflectivity: Floats
+    """(12, columns)"""
+    layer_map: Ints
+    """Each cell's layer: -1 in the vitreous, 12 in the choroid."""
     lesions: Floats
-    """(lesions, rows, columns): probabilities."""
+    """(lesions, columns, rows): probabilities."""
     axial_um: float
     """Of the source image's rows."""
 
     @classmethod
     def of(cls, segmentation: Segmentation) -> "Macula":
-        boundaries, window = segmentation.boundaries, segmentation.window
-        x_um = segmentation.x_um
-        kept = boundaries.present & (np.abs(x_um) <= RADIUS_UM)
-        rows = window.from_image(boundaries.rows)[:, kept]
-        cells = segmentation.cells[:, kept]
-        smoothed = np.asarray(
-            cv2.GaussianBlur(cells, (5, 5), 0.5, sigmaY=SPECKLE_SIGMA), np.float32
-        )
+        boundaries, kept = segmentation.boundaries, np.flatnonzero(segmentation.macular)
+        rows = segmentation.window.from_image(boundaries.rows).take(kept, axis=1)
+        cells = segmentation.cells.take(kept, axis=1)
+        smoothed = cv2.GaussianBlur(cells, (5, 5), 0.5, sigmaY=SPECKLE_SIGMA)
+        reflectivity, layer_reflectivity = normalise(np.asarray(smoothed), rows)
         axial_um = ruler.axial_um(boundaries)
         return cls(
-            x_um=x_um[kept],
-            depths_um=boundaries.rows[:, kept] * axial_um,
+            x_um=segmentation.x_um[kept],
+            depths_um=boundaries.rows.take(kept, axis=1) * axial_um,
             rows=rows,
-            reflectivity=normalise(smoothed, rows),
-            lesions=segmentation.lesions[:, kept].transpose(0, 2, 1),
+            reflectivity=reflectivity,
+            layer_reflectivity=layer_reflectivity,
+            layer_map=_layer_map(rows, len(cells)),
+            lesions=segmentation.lesions.take(kept, axis=1),
             axial_um=axial_um,
         )
 
-    @cached_property
-    def layer_map(self) -> Ints:
-        """Each cell's layer: -1 in the vitreous, 12 in the choroid."""
-        height, width = self.reflectivity.shape
-        first_rows = np.clip(np.ceil(self.rows), 0, height).astype(int)
-        starts = np.bincount(
-            (first_rows * width + np.arange(width)).ravel(), minlength=(height + 1) * width
-        )
-        return np.cumsum(starts.reshape(-1, width)[:height], axis=0) - 1
 
-    @cached_property
-    def layer_reflectivity(self) -> Floats:
-        """(12, columns)"""
-        return band_means(self.reflectivity, self.rows[:-1], self.rows[1:])
+def normalise(image: Floats, rows: Floats) -> tuple[Floats, Floats]:
+    """(I - vitreous) / (RPE - vitreous) x 1000, of the image and of its layers' column means.
 
-
-def normalise(image: Floats, rows: Floats) -> Floats:
-    """(I - vitreous) / (RPE - vitreous) x 1000. Medians ignore floaters, padding and shadows."""
-    above = np.maximum(np.rint(rows[Boundary.ILM]).astype(int) - VITREOUS_ROWS, 0)
-    vitreous = np.median(np.take_along_axis(image, above, axis=0).mean(axis=0))
-    rpe = np.median(band_means(image, rows[[Boundary.IZ_RPE]], rows[[Boundary.BM]]))
-    return np.asarray(
-        (image - float(vitreous)) * (RPE_REFLECTIVITY / max(float(rpe - vitreous), 1))
-    )
+    Both references are medians across the columns, which ignore floaters, padding and shadows.
+    """
+    layers = band_means(image, rows[:-1], rows[1:])
+    above = at_rows(image, np.rint(rows[Boundary.ILM]) - VITREOUS_ROWS)
+    vitreous, rpe = quantile(above.mean(axis=0), 0.5), quantile(layers[Layer.RPE], 0.5)
+    gain = RPE_REFLECTIVITY / max(rpe - vitreous, 1)
+    return (image - vitreous) * gain, (layers - vitreous) * gain
 
 
 def band_means(image: Floats, tops: Floats, bottoms: Floats) -> Floats:
@@ -88,8 +77,14 @@ def band_means(image: Floats, tops: Floats, bottoms: Floats) -> Floats:
     A band thinner than a row is widened to one, so a layer that vanishes gives no NaN.
     """
     half = np.maximum(bottoms - tops, 1) / 2
-    middle, columns = (tops + bottoms) / 2 + 0.5, np.arange(image.shape[1])
-    edges = np.clip([middle - half, middle + half], 0, len(image) - 1e-6)
-    row = edges.astype(int)
-    integral = np.cumsum(image, axis=0)[row, columns] - (row + 1 - edges) * image[row, columns]
+    middle = (tops + bottoms) / 2 + 0.5
+    edges = np.array([middle - half, middle + half]).clip(0, len(image) - 1e-6)
+    areas = np.asarray(cv2.integral(image, sdepth=cv2.CV_64F))
+    integral = at_rows(areas[:, 1:] - areas[:, :-1], edges)
+    integral += (edges - np.floor(edges)) * at_rows(image, edges)
     return np.asarray((integral[1] - integral[0]) / (2 * half))
+
+
+def _layer_map(rows: Floats, height: int) -> Ints:
+    reached = np.arange(height, dtype=np.int16)[:, None] >= np.ceil(rows).astype(np.int16)[:, None]
+    return np.asarray(reached.view(np.int8).sum(axis=0, dtype=np.int8) - 1)

@@ -15,6 +15,7 @@ def describe(values: Floats, x_um: Floats) -> Floats:
     `x_um` increases. Bins are centred on the fovea, so a mirror image has the same ones.
     """
     bins = np.rint(x_um / BIN_UM)
-    _, starts, sizes = np.unique(bins, return_index=True, return_counts=True)
-    means = np.add.reduceat(values, starts, axis=1) / sizes
-    return resample(np.sort(means, axis=1), LEVELS * (len(starts) - 1))
+    edges = np.concatenate([[True], bins[1:] != bins[:-1], [True]]).nonzero()[0]
+    means = np.add.reduceat(values, edges[:-1], axis=1) / (edges[1:] - edges[:-1])
+    means.sort(axis=1)
+    return resample(means, LEVELS * (means.shape[1] - 1))

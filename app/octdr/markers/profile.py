@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from octdr.anatomy import Boundary
+from octdr.anatomy import MACULA_RADIUS_UM, Boundary
 from octdr.arrays import Floats
-from octdr.markers.macula import RADIUS_UM, Macula
+from octdr.markers.macula import Macula
 from octdr.segmentation.curves import resample, smooth
 
 BANDS = {
@@ -19,8 +19,9 @@ BANDS = {
 }
 """Layers are joined where the boundary between them is faint or moves with the beam's angle."""
 STEP_UM = 25.0
-RADII_UM = np.arange(STEP_UM / 2, RADIUS_UM, STEP_UM)
+RADII_UM = np.arange(STEP_UM / 2, MACULA_RADIUS_UM, STEP_UM)
 ZONE_STARTS = np.searchsorted(RADII_UM, [0, 250, 750, 1500])
+ZONE_SIZES = np.diff(ZONE_STARTS, append=len(RADII_UM))
 SOFTENING_UM = 10.0
 """Added before a logarithm, so that a layer that vanishes stays finite."""
 RIPPLE_SIGMAS = (1.0, 3.5, 10.0)
@@ -51,8 +52,7 @@ def _by_radius(thickness: Floats, x_um: Floats) -> Floats:
 
 
 def _zone_means(values: Floats) -> Floats:
-    sizes = np.diff(ZONE_STARTS, append=len(RADII_UM))
-    return np.asarray(np.add.reduceat(values, ZONE_STARTS, axis=1) / sizes)
+    return np.asarray(np.add.reduceat(values, ZONE_STARTS, axis=1) / ZONE_SIZES)
 
 
 def _ripple(thickness: Floats, x_um: Floats) -> Floats:

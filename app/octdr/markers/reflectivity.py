@@ -21,4 +21,4 @@ def reflectivity_percentiles(macula: Macula) -> Floats:
 def grey_levels(reflectivity: Floats) -> Ints:
     darkest, brightest = GREY_RANGE
     levels = (reflectivity - darkest) * (GREY_LEVELS / (brightest - darkest))
-    return np.clip(levels, 0, GREY_LEVELS - 1).astype(int)
+    return np.clip(levels, 0, GREY_LEVELS - 1).astype(np.int16)

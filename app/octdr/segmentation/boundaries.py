@@ -1,6 +1,7 @@
 """What every segmenter returns."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Protocol
 
 import numpy as np
@@ -24,7 +25,7 @@ class Boundaries:
         nothing = np.full((13, 2), np.nan)
         return cls(np.arange(2.0), nothing, nothing)
 
-    @property
+    @cached_property
     def present(self) -> Mask:
         return np.asarray(~np.isnan(self.rows[0]))
 

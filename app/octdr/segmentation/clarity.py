@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from octdr.anatomy import Boundary
+from octdr.segmentation.curves import at_rows
 from octdr.segmentation.network import Segmentation
 
 INNER_DEPTHS = np.linspace(0.1, 0.9, 6)[:, None]
@@ -24,14 +25,11 @@ class Clarity:
 
 def measure_clarity(segmentation: Segmentation) -> Clarity:
     """Needs a few columns of retina."""
-    present = segmentation.boundaries.present
-    rows = segmentation.window.from_image(segmentation.boundaries.rows)[:, present]
-    surface, cells = rows[Boundary.ILM], segmentation.cells[:, present]
+    present = np.flatnonzero(segmentation.boundaries.present)
+    rows = segmentation.window.from_image(segmentation.boundaries.rows).take(present, axis=1)
+    surface, cells = rows[Boundary.ILM], segmentation.cells.take(present, axis=1)
     depths = (surface + INNER_DEPTHS * (rows[Boundary.IPL_INL] - surface), surface + AROUND_SURFACE)
-    inner, edge = (
-        np.take_along_axis(cells, np.clip(np.rint(y), 0, len(cells) - 1).astype(int), axis=0)
-        for y in depths
-    )
+    inner, edge = (at_rows(cells, np.rint(y)) for y in depths)
     noise = np.abs(inner[:, 2:] - inner[:, :-2]).mean()
     profile = np.sort(edge, axis=1)[:, len(surface) // 2]
     return Clarity(

@@ -33,7 +33,18 @@ def bridge(curve: Floats) -> Floats:
 def resample(curves: Floats, positions: Floats) -> Floats:
     """Values at fractional indices of the last axis, holding the end values beyond it."""
     last = curves.shape[-1] - 1
-    positions = np.clip(positions, 0, last)
+    positions = positions.clip(0, last)
     left = positions.astype(int)
-    below, above = curves[..., left], curves[..., np.minimum(left + 1, last)]
+    below, above = curves.take(left, axis=-1), curves.take(left + 1, axis=-1, mode="clip")
     return np.asarray(below + (above - below) * (positions - left))
+
+
+def quantile(curve: Floats, level: float) -> float:
+    """As `np.quantile`, whose set-up takes ten times as long as this."""
+    return float(np.interp(level * (len(curve) - 1), np.arange(len(curve)), np.sort(curve)))
+
+
+def at_rows(image: Floats, rows: Floats) -> Floats:
+    """Each column's value in the row that a curve is in, holding the end rows beyond the image."""
+    height, width = image.shape
+    return np.asarray(image.take(rows.clip(0, height - 1).astype(int) * width + np.arange(width)))

@@ -13,7 +13,8 @@ from octdr.segmentation.views import Estimate
 from octdr.segmentation.window import Window
 
 AIM_ERROR_SHARE = 0.15
-FLANK_COLUMNS = 4
+BEYOND_THE_EDGE = np.zeros(4)
+"""As many columns as must be retina on each side of the fovea."""
 
 
 @dataclass(frozen=True)
@@ -73,14 +74,14 @@ def _softmax(logits: Floats) -> Floats:
 
 
 def _flanked(retina: Floats) -> Floats:
-    padded = np.pad(retina, FLANK_COLUMNS)
-    return np.minimum(padded[: len(retina)], padded[-len(retina) :])
+    padded = np.concatenate([BEYOND_THE_EDGE, retina, BEYOND_THE_EDGE])
+    return np.asarray(np.minimum(padded[: len(retina)], padded[-len(retina) :]))
 
 
 def _aim_prior(retina: Floats) -> Floats:
     """Scans are aimed at the fovea: where disease hides it, the retina's middle is likeliest."""
     index = np.arange(len(retina))
-    middle = np.average(index, weights=retina)
+    middle = index @ retina / retina.sum()
     return np.asarray(-0.5 * ((index - middle) / (AIM_ERROR_SHARE * retina.sum() + 1)) ** 2)
 
 

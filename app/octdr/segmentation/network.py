@@ -1,11 +1,12 @@
 """The default segmenter: locate the retina, flatten it, then trace it at a fixed scale."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import cv2
 import numpy as np
 
-from octdr.anatomy import ColumnKind, Lesion
+from octdr.anatomy import MACULA_RADIUS_UM, ColumnKind, Lesion
 from octdr.arrays import Floats, Mask, Pixels
 from octdr.segmentation import views
 from octdr.segmentation.boundaries import Boundaries
@@ -34,10 +35,15 @@ class Segmentation:
     lesions: Floats
     """(lesions, traced columns, strip rows): probabilities."""
 
-    @property
+    @cached_property
     def x_um(self) -> Floats:
         """Each traced column's signed distance from the fovea."""
         return (self.boundaries.columns - self.fovea_column) * self.overview.lateral_um
+
+    @cached_property
+    def macular(self) -> Mask:
+        """The traced columns of the macula."""
+        return self.boundaries.present & (np.abs(self.x_um) <= MACULA_RADIUS_UM)
 
 
 class NetworkSegmenter:
@@ -49,7 +55,9 @@ class NetworkSegmenter:
         return self.segment(pixels).boundaries
 
     def segment(self, pixels: Pixels) -> Segmentation:
-        overview = self.locate(pixels)
+        return self.trace(pixels, self.locate(pixels))
+
+    def trace(self, pixels: Pixels, overview: Overview) -> Segmentation:
         located = overview.kinds[ColumnKind.RETINA] > 0.5
         if located.sum() < MIN_LOCATED_COLUMNS:
             return _without_retina(overview)
@@ -100,8 +108,7 @@ def _retina_columns(overview: Overview, window: Window, traced_logit: Floats) ->
 
 def _tidy(rows: Floats, confidence: Floats) -> Floats:
     """Remove spikes, let sure neighbours speak for unsure columns, and put the curves in order."""
-    padded = np.pad(rows, ((0, 0), (2, 2)), "edge")
-    despiked = np.sort(np.stack([padded[:, i : i + rows.shape[1]] for i in range(5)]), axis=0)[2]
+    despiked = np.vstack([cv2.medianBlur(curve[None], 5) for curve in rows])
     weight = confidence**2 + 1e-4
     blurred = [cv2.GaussianBlur(values, (19, 1), 3) for values in (weight * despiked, weight)]
     trust = np.minimum(2 * confidence, 1)

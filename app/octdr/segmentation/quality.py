@@ -5,11 +5,12 @@ from enum import StrEnum
 
 import numpy as np
 
-from octdr.anatomy import ColumnKind
+from octdr.anatomy import MACULA_RADIUS_UM, ColumnKind
 from octdr.arrays import Floats
 from octdr.result import Finding
 from octdr.segmentation.clarity import measure_clarity
 from octdr.segmentation.coverage import passes_through_fovea, shows_macula
+from octdr.segmentation.curves import quantile
 from octdr.segmentation.network import Segmentation
 
 
@@ -48,8 +49,9 @@ BESIDE_PIT = Finding(
 )
 
 MIN_TISSUE_SHARE = 0.12
-MACULA_UM = 2500.0
 MAX_CUT_OFF_SHARE = 0.2
+MIN_CAUSE_SHARE, MIN_CAUSE_SHARE_UNTRACED = 0.08, 0.15
+"""To be blamed for a missing macula, a disc or a cut-off retina must fill this much width."""
 MAX_AXIAL_UM = 11.0
 MAX_LATERAL_UM = 50.0
 MIN_CONTRAST_TO_NOISE = 2.1
@@ -65,10 +67,10 @@ class Assessment:
 
 
 def assess(segmentation: Segmentation) -> Assessment:
-    problem = _framing_problem(segmentation) or _clarity_problem(segmentation)
+    confidence = segmentation.boundaries.confidence.mean(axis=0)[segmentation.macular]
+    problem = _framing_problem(segmentation) or _clarity_problem(segmentation, confidence)
     problems = [Finding(code=problem, advice=ADVICE[problem])] if problem else []
     notes = [] if problem or passes_through_fovea(segmentation) else [BESIDE_PIT]
-    confidence = _macular_confidence(segmentation)
     return Assessment(round(float(confidence.mean()), 3) if confidence.size else 0, problems, notes)
 
 
@@ -78,7 +80,8 @@ def _framing_problem(segmentation: Segmentation) -> Problem | None:
         return Problem.NOT_A_BSCAN
     if overview.share(ColumnKind.UPSIDE_DOWN) > overview.share(ColumnKind.RETINA) / 2:
         return Problem.UPSIDE_DOWN
-    macula = np.abs(overview.columns - overview.fovea_column) * overview.lateral_um <= MACULA_UM
+    from_fovea_um = np.abs(overview.columns - overview.fovea_column) * overview.lateral_um
+    macula = from_fovea_um <= MACULA_RADIUS_UM
     if overview.kinds[ColumnKind.CUT_OFF, macula].sum() > MAX_CUT_OFF_SHARE * macula.sum():
         return Problem.CUT_OFF
     if shows_macula(segmentation):
@@ -86,14 +89,14 @@ def _framing_problem(segmentation: Segmentation) -> Problem | None:
     causes = {
         Problem.DISC_SCAN: overview.share(ColumnKind.DISC),
         Problem.CUT_OFF: overview.share(ColumnKind.CUT_OFF),
-        Problem.TOO_LITTLE_MACULA: 0.08,
+        Problem.TOO_LITTLE_MACULA: MIN_CAUSE_SHARE,
     }
     if not segmentation.boundaries.present.any():
-        causes[Problem.NOT_A_BSCAN] = 0.15
+        causes[Problem.NOT_A_BSCAN] = MIN_CAUSE_SHARE_UNTRACED
     return max(causes, key=causes.__getitem__)
 
 
-def _clarity_problem(segmentation: Segmentation) -> Problem | None:
+def _clarity_problem(segmentation: Segmentation, confidence: Floats) -> Problem | None:
     overview = segmentation.overview
     if overview.axial_um > MAX_AXIAL_UM or overview.lateral_um > MAX_LATERAL_UM:
         return Problem.LOW_RESOLUTION
@@ -101,12 +104,6 @@ def _clarity_problem(segmentation: Segmentation) -> Problem | None:
     if clarity.contrast_to_noise < MIN_CONTRAST_TO_NOISE:
         return Problem.LOW_SIGNAL
     # Severe disease blurs the layers in places; a poor image leaves no part sure.
-    surest = np.quantile(_macular_confidence(segmentation).mean(axis=0), 0.8)
-    if surest < MIN_CONFIDENCE or clarity.sharpness < MIN_SHARPNESS:
+    if quantile(confidence, 0.8) < MIN_CONFIDENCE or clarity.sharpness < MIN_SHARPNESS:
         return Problem.UNCERTAIN
     return None
-
-
-def _macular_confidence(segmentation: Segmentation) -> Floats:
-    boundaries, near = segmentation.boundaries, np.abs(segmentation.x_um) <= MACULA_UM
-    return boundaries.confidence[:, boundaries.present & near]

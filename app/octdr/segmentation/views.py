@@ -1,12 +1,14 @@
 """What each network is shown. Training and serving both prepare their inputs here."""
 
+import math
 from enum import IntEnum
 
+import cv2
 import numpy as np
 
 from octdr.anatomy import ColumnKind
 from octdr.arrays import Floats
-from octdr.segmentation.curves import smooth
+from octdr.segmentation.curves import at_rows, smooth
 from octdr.segmentation.window import Window
 
 OVERVIEW_SHAPE = (192, 128)
@@ -16,10 +18,11 @@ STRIP_LATERAL_UM = 12.0
 """The tracer sees a flattened strip around the retina at about these pixel sizes."""
 STRIP_ROW_MULTIPLE = 16
 STRIP_COLUMN_MULTIPLE = 32
-MAX_STRIP_ROWS = 352
+MIN_STRIP_ROWS, MAX_STRIP_ROWS = 64, 352
 REFERENCE_AXIAL_UM = 10.0
 REFERENCE_LATERAL_UM = 50.0
 PIT_RADIUS_UM = 200.0
+TISSUE_DEPTHS = np.linspace(0, 1, 24)[:, None]
 
 
 class Estimate(IntEnum):
@@ -39,18 +42,18 @@ def strip_window(columns: Floats, surface: Floats, floor: Floats, row_step: floa
     level = smooth(floor, sigma=18)
     above = 1.1 * float(np.max(level - surface)) / row_step + 12
     below = max(float(np.max(floor - level)) / row_step, 0) + 18
-    rows = np.clip(above + below, 4 * STRIP_ROW_MULTIPLE, MAX_STRIP_ROWS)
-    height = int(np.ceil(rows / STRIP_ROW_MULTIPLE)) * STRIP_ROW_MULTIPLE
+    needed = min(max(above + below, MIN_STRIP_ROWS), MAX_STRIP_ROWS)
+    height = math.ceil(needed / STRIP_ROW_MULTIPLE) * STRIP_ROW_MULTIPLE
     return Window(columns, level - (height - min(below, height / 2)) * row_step, row_step, height)
 
 
 def standardise(view: Floats, tissue: Floats) -> Floats:
     """Scale a view by the mean and spread of `tissue`, a sample of its pixels."""
-    return np.asarray(np.clip((view - tissue.mean()) / (tissue.std() + 1), -5, 5))
+    mean, spread = (value.item() for value in cv2.meanStdDev(tissue))
+    return np.asarray(((view - mean) * (1 / (spread + 1))).clip(-5, 5))
 
 
 def retina_sample(view: Floats, window: Window, surface: Floats, floor: Floats) -> Floats:
     """Pixels from between two image-row curves, at the same relative depths in each column."""
-    shares = np.linspace(0, 1, 24)[:, None]
-    rows = (surface + shares * (floor - surface) - window.tops)[:, ::4] / window.row_step
-    return np.take_along_axis(view[:, ::4], np.clip(rows, 0, window.height - 1).astype(int), axis=0)
+    rows = ((surface - window.tops)[::4] + TISSUE_DEPTHS * (floor - surface)[::4]) / window.row_step
+    return at_rows(view[:, ::4], rows)
