@@ -89,6 +89,7 @@ def fit_network(lesson: Lesson, units: int) -> TanhNetworks:
     )
     with warnings.catch_warnings():
         warnings.simplefilter("ignore", ConvergenceWarning)
-        network.fit(lesson.inputs, lesson.labels, sample_weight=lesson.weights)
+        # Single precision nearly halves the time.
+        network.fit(lesson.inputs.astype(np.float32), lesson.labels, sample_weight=lesson.weights)
     (hidden, output), (hidden_bias, output_bias) = network.coefs_, network.intercepts_
     return TanhNetworks(hidden[None], hidden_bias[None], output.T, output_bias)
