@@ -1,5 +1,9 @@
+import io
+from base64 import b64decode
+
 import numpy as np
 import pytest
+from PIL import Image
 
 import octdr
 from octdr.anatomy import Boundary, Layer
@@ -60,6 +64,12 @@ def test_boundaries_are_in_the_images_own_pixels(pipeline, segmenter):
     errors = np.array(list(tracing.boundaries.values()), float) - scan.boundaries
     assert np.nanmean(np.abs(errors)) < 1
     assert tracing.scan.fovea_column == pytest.approx(scan.fovea_column, abs=6)
+
+
+def test_the_included_image_is_the_b_scan_that_was_analysed():
+    pixels = simulate(0).pixels
+    result = octdr.diagnose(encode(pixels, "TIFF"), include=["image"])
+    assert np.array_equal(Image.open(io.BytesIO(b64decode(result.image))), pixels)
 
 
 def test_the_python_function_takes_a_path_or_bytes(tmp_path, pipeline):

@@ -1,3 +1,6 @@
+import gc
+import weakref
+
 import numpy as np
 import pytest
 
@@ -44,10 +47,22 @@ def test_a_volume_without_a_retina_is_ungradable(pipeline):
     assert pipeline.diagnose(tiff_stack(np.zeros((2, 64, 64), np.uint8))).outcome == "ungradable"
 
 
+def test_a_volume_is_freed_without_waiting_for_the_garbage_collector(bundle):
+    recording = open_recording(to_bytes(volume_dataset(VOLUME)))
+    alive = weakref.ref(recording)
+    gc.disable()
+    try:
+        choose_frame(recording, bundle.network_segmenter, None)
+        del recording
+        assert alive() is None
+    finally:
+        gc.enable()
+
+
 @pytest.mark.parametrize("repeats", [5, 20])
 def test_few_frames_are_decoded_however_many_there_are(bundle, monkeypatch, repeats):
     decoded, scan = [], Recording.scan
     monkeypatch.setattr(Recording, "scan", lambda r, frame: decoded.append(frame) or scan(r, frame))
     recording = open_recording(tiff_stack(np.repeat(frames_of(VOLUME), repeats, axis=0)))
-    assert choose_frame(recording, bundle.network_segmenter, None).info.frame // repeats == PIT
+    assert choose_frame(recording, bundle.network_segmenter, None).scan.info.frame // repeats == PIT
     assert len(decoded) == len(set(decoded)) <= 26

@@ -1,12 +1,7 @@
-import io
-import json
 import subprocess
 import sys
-from base64 import b64decode
 
-import numpy as np
 import pytest
-from PIL import Image
 
 from octdr.errors import UnreadableFileError
 from octdr.options import Options, ReportFormat
@@ -37,13 +32,6 @@ def test_json_never_names_the_patient(pipeline):
     scan = opt_dicom(truth().pixels)
     report = write_report(pipeline, scan, Options(), ReportFormat.JSON, None, PATIENT_ID)
     assert PATIENT_ID.encode() not in report.content
-
-
-def test_the_included_image_is_the_b_scan_that_was_analysed(pipeline):
-    scan = opt_dicom(truth().pixels)
-    report = write_report(pipeline, scan, Options(include={"image"}), ReportFormat.JSON)
-    image = Image.open(io.BytesIO(b64decode(json.loads(report.content)["image"])))
-    assert np.array_equal(image, pipeline.examine(scan).scan.pixels)
 
 
 @pytest.mark.parametrize("format", ReportFormat)

@@ -6,8 +6,8 @@ from pathlib import Path
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
+from octdr.pipeline import presentation
 from octdr.reporting import wording
-from octdr.reporting.image import with_image
 from octdr.result import Finding, Grade, Outcome
 from tests.dicoms import opt_dicom
 from tests.reporting import examinations
@@ -58,7 +58,8 @@ def choose(page, files):
 
 
 def show(page, examined, name="scan.png"):
-    answer = with_image(examined).result.model_dump_json()
+    image = presentation.image(examined.scan)
+    answer = examined.result.model_copy(update={"image": image}).model_dump_json()
     page.route("**/diagnose?*", lambda route: route.fulfill(body=answer), times=1)
     choose(page, {name: b"scan"})
     expect(region(page, "Outcome")).to_be_visible()

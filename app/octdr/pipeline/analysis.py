@@ -1,17 +1,16 @@
-"""From a scan to its markers. Training and serving both come through here."""
+"""From a traced scan to its markers. Training and serving both come through here."""
 
 from dataclasses import dataclass
 
 from octdr.markers import Markers, measure
 from octdr.result import Finding
 from octdr.scan import Scan
-from octdr.segmentation.network import NetworkSegmenter, Segmentation
+from octdr.segmentation.network import Segmentation
 from octdr.segmentation.quality import assess
 
 
 @dataclass(frozen=True)
 class Analysis:
-    segmentation: Segmentation
     score: float
     problems: list[Finding]
     notes: list[Finding]
@@ -19,10 +18,9 @@ class Analysis:
     """None exactly when there are problems."""
 
 
-def analyse(scan: Scan, segmenter: NetworkSegmenter) -> Analysis:
-    segmentation = segmenter.segment(scan.pixels)
+def analyse(scan: Scan, segmentation: Segmentation) -> Analysis:
     quality = assess(segmentation)
     # What the reader saw is the cause of whatever the segmenter then finds.
     problems = list(scan.problems) or quality.problems
     markers = None if problems else measure(segmentation)
-    return Analysis(segmentation, quality.score, problems, quality.notes, markers)
+    return Analysis(quality.score, problems, quality.notes, markers)

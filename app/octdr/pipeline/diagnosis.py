@@ -39,16 +39,17 @@ class Pipeline:
         self, data: bytes, options: Options = NO_OPTIONS, id: str | None = None
     ) -> Examination:
         recording = open_recording(data)
-        scan = choose_frame(recording, self._segmenter, options.frame)
-        analysis = analyse(scan, self._segmenter)
-        scan = with_stated_facts(scan, options, analysis.segmentation)
-        info = presentation.with_fovea(scan, analysis.segmentation)
+        scan, segmentation = traced = choose_frame(recording, self._segmenter, options.frame)
+        analysis = analyse(scan, segmentation)
+        scan = with_stated_facts(scan, options, segmentation)
+        info = presentation.with_fovea(scan, segmentation)
         markers, classifier = analysis.markers, self.bundle.classifier
         verdict = classifier.judge(markers) if markers else None
 
         notes, mapped = [*scan.notes, *analysis.notes], None
         if Include.THICKNESS_MAP in options.include:
-            mapped = map_thickness(recording, self._segmenter, info)
+            foveal = traced if options.frame is None else None
+            mapped = map_thickness(recording, self._segmenter, info, foveal)
             notes += [mapped] if isinstance(mapped, Finding) else []
         result = Result(
             id=id or str(uuid4()),
@@ -61,13 +62,14 @@ class Pipeline:
             quality=Quality(score=analysis.score, problems=analysis.problems, notes=notes),
             scan=info,
             model=self.bundle.info,
-            boundaries=presentation.boundary_rows(analysis.segmentation.boundaries, scan)
+            boundaries=presentation.boundary_rows(segmentation.boundaries, scan)
             if Include.BOUNDARIES in options.include
             else None,
             markers=presentation.descriptors(markers)
             if markers and Include.MARKERS in options.include
             else None,
             thickness_map=mapped if isinstance(mapped, ThicknessMap) else None,
+            image=presentation.image(scan) if Include.IMAGE in options.include else None,
         )
         return Examination(scan, result)
 
@@ -77,8 +79,7 @@ class Pipeline:
         options: Options = NO_OPTIONS,
         segmenter: SegmenterName = SegmenterName.NETWORK,
     ) -> Tracing:
-        scan = choose_frame(open_recording(data), self._segmenter, options.frame)
-        segmentation = self._segmenter.segment(scan.pixels)
+        scan, segmentation = choose_frame(open_recording(data), self._segmenter, options.frame)
         scan = with_stated_facts(scan, options, segmentation)
         boundaries = segmentation.boundaries
         if segmenter is SegmenterName.ATLAS:

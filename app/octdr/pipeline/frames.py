@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from functools import cache
+from typing import NamedTuple
 
 import numpy as np
 
@@ -24,11 +25,19 @@ INNER_UM_PER_OFFSET_UM = 0.1
 """How much the locator's word counts beside the thickness of the inner layers."""
 
 
-def choose_frame(recording: Recording, segmenter: NetworkSegmenter, frame: int | None) -> Scan:
+class TracedFrame(NamedTuple):
+    scan: Scan
+    segmentation: Segmentation
+
+
+def choose_frame(
+    recording: Recording, segmenter: NetworkSegmenter, frame: int | None
+) -> TracedFrame:
     """The frame asked for, or else the one nearest to the pit."""
     if frame is not None or recording.frames == 1:
-        return recording.scan(frame or 0)
-    return _Search(recording, segmenter).foveal_scan()
+        scan = recording.scan(frame or 0)
+        return TracedFrame(scan, segmenter.segment(scan.pixels))
+    return _Search(recording, segmenter).foveal_frame()
 
 
 class _Search:
@@ -39,32 +48,35 @@ class _Search:
 
     def __init__(self, recording: Recording, segmenter: NetworkSegmenter) -> None:
         order = recording.order()
-        self._count, self._segmenter = len(order), segmenter
+        self._count = len(order)
         self._stride = max(round(self._count / FINE_STEPS), 1)
-        self._scans = cache(lambda place: recording.scan(order[place]))
+        scans = cache(lambda place: recording.scan(order[place]))
+        overviews = cache(lambda place: segmenter.locate(scans(place).pixels))
+        traced = cache(lambda place: segmenter.trace(scans(place).pixels, overviews(place)))
+        self._scans, self._overviews, self._traced = scans, overviews, traced
         self._located: dict[int, float] = {}
-        self._costs = cache(self._trace)
 
-    def foveal_scan(self) -> Scan:
+    def foveal_frame(self) -> TracedFrame:
         step = self._count / COARSE_FRAMES
         best = self._locate(int((index + 0.5) * step) for index in range(COARSE_FRAMES))
         while step > self._stride:
             step = np.ceil(step / 2)
             best = self._locate((best - int(step), best + int(step)))
-        return self._scans(self._centre_of_pit(best))
+        best = self._centre_of_pit(best)
+        return TracedFrame(self._scans(best), self._traced(best))
 
     def _locate(self, places: Iterable[int]) -> int:
         for place in set(places) - self._located.keys():
             if 0 <= place < self._count:
-                overview = self._segmenter.locate(self._scans(place).pixels)
+                distance_um = _distance_um(self._overviews(place))
                 off_centre = abs(2 * (place + 0.5) / self._count - 1)
-                self._located[place] = _distance_um(overview) + OFF_CENTRE_UM * off_centre
+                self._located[place] = distance_um + OFF_CENTRE_UM * off_centre
         return min(self._located, key=self._located.__getitem__)
 
     def _centre_of_pit(self, best: int) -> int:
         """Walk to where the inner layers are thinnest, then fit a parabola to the walls."""
         for _ in range(MAX_FINE_MOVES):
-            before, here, after = (self._costs(best + side * self._stride) for side in (-1, 0, 1))
+            before, here, after = (self._cost(best + side * self._stride) for side in (-1, 0, 1))
             if here < min(before, after):
                 break
             best += self._stride if after < before else -self._stride
@@ -74,12 +86,10 @@ class _Search:
             return best
         vertex = best + round(self._stride * (before - after) / (before - 2 * here + after) / 2)
         # The frame there may be a blink.
-        return vertex if self._costs(vertex) <= max(before, after) else best
+        return vertex if self._cost(vertex) <= max(before, after) else best
 
-    def _trace(self, place: int) -> float:
-        if not 0 <= place < self._count:
-            return np.inf
-        return _pit_cost(self._segmenter.segment(self._scans(place).pixels))
+    def _cost(self, place: int) -> float:
+        return _pit_cost(self._traced(place)) if 0 <= place < self._count else np.inf
 
 
 def _distance_um(overview: Overview) -> float:

@@ -1,5 +1,8 @@
 """Turns the pipeline's arrays into the parts of a result, in the uploaded image's pixels."""
 
+from base64 import b64encode
+
+import cv2
 import numpy as np
 
 from octdr.anatomy import Boundary, Layer
@@ -49,6 +52,12 @@ def descriptors(markers: Markers) -> dict[str, dict[str, list[float]]]:
     }
 
 
+def image(scan: Scan) -> str:
+    """For viewers that cannot decode DICOM or TIFF."""
+    _, png = cv2.imencode(".png", scan.pixels)
+    return b64encode(png.tobytes()).decode()
+
+
 def boundary_rows(boundaries: Boundaries, scan: Scan) -> dict[str, Curve]:
     return _curves(_at_image_columns(boundaries, scan).rows + scan.origin[1])
 
@@ -62,6 +71,10 @@ def _at_image_columns(boundaries: Boundaries, scan: Scan) -> Boundaries:
 
 
 def _curves(values: Floats) -> dict[str, Curve]:
-    cells = values.astype(float).round(2).astype(object)
-    cells[np.isnan(values)] = None
-    return dict(zip(Boundary.__members__, cells.tolist(), strict=True))
+    return dict(zip(Boundary.__members__, with_nulls(values, 2), strict=True))
+
+
+def with_nulls(rows: Floats, decimals: int) -> list[Curve]:
+    cells = rows.astype(float).round(decimals).astype(object)
+    cells[np.isnan(rows)] = None
+    return list(cells.tolist())

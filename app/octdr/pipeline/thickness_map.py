@@ -1,16 +1,15 @@
 """Thickness maps and ETDRS subfields of a raster volume."""
 
-import math
-
 import numpy as np
 
 from octdr.anatomy import Layer
 from octdr.arrays import Floats
 from octdr.pipeline.etdrs import EtdrsGrid
-from octdr.pipeline.frames import choose_frame
+from octdr.pipeline.frames import TracedFrame, choose_frame
 from octdr.pipeline.fundus_grid import FundusGrid
+from octdr.pipeline.presentation import with_nulls
 from octdr.reading import Recording
-from octdr.result import Curve, Finding, ScanInfo, ThicknessMap
+from octdr.result import Finding, ScanInfo, ThicknessMap
 from octdr.segmentation.network import NetworkSegmenter
 from octdr.segmentation.quality import assess
 
@@ -21,43 +20,41 @@ PIT_DEPTH_SCALE_UM = 6.0
 
 
 def map_thickness(
-    recording: Recording, segmenter: NetworkSegmenter, foveal: ScanInfo
+    recording: Recording, segmenter: NetworkSegmenter, info: ScanInfo, foveal: TracedFrame | None
 ) -> ThicknessMap | Finding:
-    """The maps, or a note on why this recording has none."""
+    """The maps, or a note on why this recording has none. Without `foveal`, it is searched for."""
     if recording.frames == 1:
         return _no_map("a volume, and this is a single B-scan")
-    if not (foveal.axial_um and foveal.lateral_um):
+    if not (info.axial_um and info.lateral_um):
         return _no_map("pixel sizes. Send DICOM that states them, or `axial_um` and `lateral_um`")
-    raster = recording.raster(foveal.lateral_um)
+    raster = recording.raster(info.lateral_um)
     if raster is None:
         return _no_map(
             "a raster whose DICOM tags say where each line lies. "
             "Radial and circular scans, and TIFF stacks, have none"
         )
-    if foveal.laterality is None:
+    if info.laterality is None:
         return _no_map("the eye, to tell nasal from temporal. Send `laterality`")
 
-    # The frame that was diagnosed may be the caller's choice, and far from the pit.
-    nearest = choose_frame(recording, segmenter, None)
-    traced = segmenter.segment(nearest.pixels)
+    nearest, traced = foveal or choose_frame(recording, segmenter, None)
     if np.isnan(traced.fovea_column) or traced.overview.fovea_offset_um > MAX_PIT_OFFSET_UM:
         return _no_map("the fovea, which was not found in this volume")
     if nearest.problems or assess(traced).problems:
         return _no_map("a gradable frame through the fovea")
 
-    grid = FundusGrid(raster, foveal.width, foveal.lateral_um)
+    grid = FundusGrid(raster, info.width, info.lateral_um)
     lines = [_thickness_rows(recording, segmenter, frame) for frame in grid.frames]
-    layers_um = grid.resample(np.stack(lines, axis=1)) * foveal.axial_um
+    layers_um = grid.resample(np.stack(lines, axis=1)) * info.axial_um
     guess = grid.position(nearest.info.frame, traced.fovea_column + nearest.origin[0])
     x_um, y_um = _centre_on_pit(layers_um, grid.x_um - guess[0], grid.y_um - guess[1])
 
     maps = {"retina": layers_um.sum(axis=0), **dict(zip(Layer.__members__, layers_um, strict=True))}
-    etdrs = EtdrsGrid(x_um, y_um, foveal.laterality)
+    etdrs = EtdrsGrid(x_um, y_um, info.laterality)
     return ThicknessMap(
         column_um=grid.cell_um,
         row_um=grid.cell_um,
         fovea=(round(-x_um[0] / grid.cell_um, 2), round(-y_um[0] / grid.cell_um, 2)),
-        maps={name: _with_nulls(values) for name, values in maps.items()},
+        maps={name: with_nulls(values, 1) for name, values in maps.items()},
         etdrs={name: etdrs.means(values) for name, values in maps.items()},
     )
 
@@ -83,7 +80,3 @@ def _centre_on_pit(layers_um: Floats, x_um: Floats, y_um: Floats) -> tuple[Float
         return x_um, y_um
     weights = np.nan_to_num(np.exp(np.nanmin(cost) - cost))
     return x_um - np.average(x, weights=weights), y_um - np.average(y, weights=weights)
-
-
-def _with_nulls(values: Floats) -> list[Curve]:
-    return [[None if math.isnan(um) else um for um in row] for row in values.round(1).tolist()]

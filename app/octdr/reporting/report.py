@@ -54,9 +54,5 @@ def write_report(
     if writer.needs:
         options = options.model_copy(update={"include": options.include | writer.needs})
     examination = pipeline.examine(data, options, id)
-    if Include.IMAGE in options.include:
-        from octdr.reporting.image import with_image
-
-        examination = with_image(examination)
     content = import_module(f"{__package__}.{writer.module}").write(examination, subject)
     return Report(content, writer.media_type, writer.suffix, examination.result)

@@ -2,7 +2,7 @@
 
 import hashlib
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import lru_cache
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -22,7 +22,7 @@ from octdr.training import background
 from octdr.training.cohort import Cohort
 from octdr.training.manifest import Diagnosis, Entry
 from octdr.training.running import Runner
-from octdr.training.views import STRESS_VIEWS, TRAINING_VIEWS, VIEWS
+from octdr.training.views import STRESS_VIEWS, TRAINING_VIEWS, VIEWS, original
 
 
 @dataclass(frozen=True)
@@ -80,17 +80,19 @@ def _measure(_key: tuple[str, ...], views: tuple[str, ...], path: Path, models: 
     """The problem and the background are those of the first view. `_key` is for the cache."""
     features, segmenter = np.full((len(views), FEATURE_COUNT), np.nan), _segmenter(models)
     try:
-        scan = choose_frame(open_recording(path.read_bytes()), segmenter, None)
+        scan, unaltered = choose_frame(open_recording(path.read_bytes()), segmenter, None)
     except (OSError, InputError) as error:
         cause = error.strerror if isinstance(error, OSError) else error
         return Measured(features, np.zeros(background.SIZE), f"unreadable: {cause}")
-    analyses = [
-        analyse(replace(scan, pixels=VIEWS[view](scan.pixels)), segmenter) for view in views
+    traced = [
+        unaltered if VIEWS[view] is original else segmenter.segment(VIEWS[view](scan.pixels))
+        for view in views
     ]
+    analyses = [analyse(scan, segmentation) for segmentation in traced]
     for row, analysis in zip(features, analyses, strict=True):
         if analysis.markers:
             row[:] = feature_vector(analysis.markers)
-    surroundings = background.background_features(scan.pixels, analyses[0].segmentation.boundaries)
+    surroundings = background.background_features(scan.pixels, traced[0].boundaries)
     return Measured(features, surroundings, ", ".join(found.code for found in analyses[0].problems))
 
 
