@@ -85,6 +85,21 @@ def test_resuming_writes_the_reports_that_are_missing_and_changes_no_row(archive
     assert results.read_bytes() == rows
 
 
+def test_a_report_is_never_replaced_by_that_of_another_scan_with_its_name(archive):
+    shutil.copytree(archive / "left", archive / "right")
+    report, options = archive.parent / "out/scan.png.json", ["--format", "json", "--out", "out"]
+    assert diagnose("archive/left", *options).returncode == 0
+    first = report.read_bytes()
+    refused = diagnose("archive/right", *options)
+    assert (refused.returncode, report.read_bytes()) == (1, first)
+    assert "archive/right/scan.png" in refused.stderr
+    assert diagnose("archive/left/scan.png", *options).returncode == 0
+
+    report.unlink()
+    assert diagnose("archive/right", *options).returncode == 0
+    assert diagnose("archive/left", *options).returncode == 1
+
+
 @pytest.mark.parametrize("interruption", [signal.SIGINT, signal.SIGKILL])
 def test_an_interrupted_run_resumes(archive, interruption):
     for number in range(59):

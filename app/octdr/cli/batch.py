@@ -34,6 +34,8 @@ class Batch:
         outputs = self.results, self.reports.folder if self.reports else None
         try:
             items = list_items(paths, ignore=[path for path in outputs if path])
+            if self.reports:
+                self.reports.check_free(items)
             with open_ledger(self.results) if self.results else nullcontext() as ledger:
                 tally = asyncio.run(self._run(items, ledger))
         except BrokenPipeError:
@@ -79,5 +81,5 @@ class Batch:
         try:
             from octdr.workers.cluster import connect
         except ModuleNotFoundError as error:
-            raise ClusterError("--scheduler needs Dask: install octdr[dask].") from error
+            raise ClusterError("--scheduler needs the dask extra: see docs/archives.md.") from error
         return connect(self.scheduler, bundle, settings.job_timeout)
