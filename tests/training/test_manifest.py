@@ -12,6 +12,7 @@ AS_SAVED = {
     "blank rows": CLEAN.replace("\n", "\n\n,,,\n"),
     "backslashes": CLEAN.replace("/", "\\"),
     "spaces": CLEAN.replace(",", " , "),
+    "quotes and spaces": CLEAN.replace("p1,", '"p1" , ').replace("no_dr", '"no_dr"'),
     "title": "sep=;\nOur scans;;;\n" + CLEAN.replace(",", ";"),
     "short row": CLEAN.replace("no_dr,", "no_dr"),
     "repeated row": CLEAN + "scans/a.png,p1,no_dr,\n",
@@ -24,7 +25,8 @@ BAD = {
     "line 4: scans/a.png is listed earlier": CLEAN + "scans/a.png,p1,dr,\n",
     "line 2: more cells than columns": CLEAN.replace("a.png,p1,no_dr,", "a,b.png,p1,no_dr,x"),
     "two columns named patient": CLEAN.replace("grade", "Patient"),
-    "line 2: a quote is never closed": CLEAN.replace("no_dr,", 'no_dr,"'),
+    "line 2: a quote is not closed": CLEAN.replace("no_dr,", 'no_dr,"'),
+    "line 4: a quote is not closed": CLEAN + 'c.png,p3,dr,"6 mm\nd.png,p4,dr,"9 mm\n',
     "lists no scans": "path,patient,diagnosis\n",
 }
 

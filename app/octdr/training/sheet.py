@@ -10,6 +10,7 @@ from pathlib import Path
 from octdr.errors import DatasetError
 
 DELIMITERS = ",;\t|"
+SPACES_AFTER_QUOTE = re.compile(f'"[ \xa0]+(?=[{DELIMITERS}]|$)')
 MISSING = {"", "na", "n/a", "#n/a", "nan"}
 """How R, Excel and numpy write an empty cell, in lower case."""
 
@@ -33,13 +34,14 @@ class Sheet:
 def read_sheet(path: Path, is_header: Callable[[set[str]], bool]) -> Sheet | None:
     """The rows under the first one that `is_header`, or None if no row is."""
     try:
-        text = path.read_text(encoding="utf-8-sig")
+        lines = io.StringIO(path.read_text(encoding="utf-8-sig")).readlines()
         for delimiter in DELIMITERS:
-            lines = _lines(text, delimiter)
-            for _, cells in lines:
+            reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=True)
+            for cells in reader:
                 header = [label(cell) for cell in cells]
                 if is_header(set(header)):
-                    return Sheet(delimiter, header, _rows(header, list(lines), path))
+                    body = _body(lines, reader.line_num, delimiter, path)
+                    return Sheet(delimiter, header, list(_rows(header, body)))
     except OSError as error:
         raise DatasetError(f"Cannot read {path}: {error.strerror}.") from error
     except UnicodeDecodeError as error:
@@ -55,23 +57,26 @@ def label(cell: str) -> str:
     return "" if name in MISSING else re.sub(r"[\s/-]+", "_", name)
 
 
-def _lines(text: str, delimiter: str) -> Iterator[tuple[int, list[str]]]:
-    """Each row's first line and its cells. The last row is an empty one, added here."""
-    reader = csv.reader(io.StringIO(text + "\n\n"), delimiter=delimiter, skipinitialspace=True)
-    first = 1
-    for cells in reader:
-        yield first, [cell.strip() for cell in cells]
-        first = reader.line_num + 1
+def _body(
+    lines: list[str], start: int, delimiter: str, path: Path
+) -> Iterator[tuple[str, list[str]]]:
+    """Each row's place and cells. Strict, since a stray quote would take in the rows after it."""
+    unpadded = (SPACES_AFTER_QUOTE.sub('"', line) for line in lines[start:])
+    reader = csv.reader(unpadded, delimiter=delimiter, skipinitialspace=True, strict=True)
+    place = f"{path}, line {start + 1}"
+    try:
+        for cells in reader:
+            yield place, [cell.strip() for cell in cells]
+            place = f"{path}, line {start + reader.line_num + 1}"
+    except csv.Error as error:
+        raise DatasetError(
+            f"{place}: a quote is not closed at its cell's end. Remove it."
+        ) from error
 
 
-def _rows(header: list[str], lines: list[tuple[int, list[str]]], path: Path) -> list[Row]:
-    if lines and lines[-1][1]:  # An open quote has taken in the added row, and all before it.
-        raise DatasetError(f"{path}, line {lines[-1][0]}: a quote is never closed. Remove it.")
-    rows = []
-    for line, cells in lines:
-        place = f"{path}, line {line}"
+def _rows(header: list[str], body: Iterator[tuple[str, list[str]]]) -> Iterator[Row]:
+    for place, cells in body:
         if any(cells[len(header) :]):
             raise DatasetError(f"{place}: more cells than columns. Quote cells with a separator.")
         if any(cells) or len(cells) >= min(len(header), 2):
-            rows.append(Row(place, dict(zip(header, cells, strict=False))))
-    return rows
+            yield Row(place, dict(zip(header, cells, strict=False)))
