@@ -105,6 +105,11 @@ class Bundle:
     def classifier(self) -> Classifier:
         from octdr.classification.storage import classifier_from_bytes
 
+        if not self.parts[Part.CLASSIFIER]:
+            raise BundleError(
+                "This bundle has new segmentation networks, and no classifier for them yet. "
+                "Run octdr train with --out at its folder."
+            )
         return classifier_from_bytes(self.parts[Part.CLASSIFIER])
 
     @cached_property

@@ -5,6 +5,7 @@ from importlib.resources import files
 
 import pytest
 
+from octdr.bundle import Bundle, Part
 from tests.server import OCTDR, PATIENCE_S, environment, free_port
 
 
@@ -32,6 +33,11 @@ def test_a_damaged_bundle_stops_start_up(models):
     network = next(models.glob("*.onnx"))
     network.write_bytes(network.read_bytes()[:-1])
     assert network.name in refusal("--models", models)
+
+
+def test_new_networks_without_their_classifier_stop_start_up(bundle, tmp_path):
+    Bundle.of(bundle.parts | {Part.CLASSIFIER: b""}, "new", bundle.manifest.card).save(tmp_path)
+    assert "octdr train" in refusal("--models", tmp_path)
 
 
 def test_a_newer_bundle_stops_start_up(models):

@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 from typer import Argument, Option
 
-from octdr.cli.serve import Models, Workers
+from octdr.cli.options import Models, Workers
 
 Microns = Annotated[float | None, Option(metavar="µm", help="Pixel size, if the file lacks it.")]
 

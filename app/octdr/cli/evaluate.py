@@ -6,8 +6,8 @@ from typing import Annotated
 from typer import Option
 
 from octdr.cli import datasets
+from octdr.cli.options import Models, Workers
 from octdr.cli.printing import print_report, print_table
-from octdr.cli.serve import Models, Workers
 
 
 def evaluate(

@@ -5,8 +5,8 @@ from typing import Annotated
 from typer import BadParameter, Option
 
 from octdr.cli import datasets
+from octdr.cli.options import Models
 from octdr.cli.printing import print_table
-from octdr.cli.serve import Models
 
 
 def score_layers(

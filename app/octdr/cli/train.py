@@ -8,8 +8,8 @@ from typing import Annotated
 from typer import BadParameter, Option
 
 from octdr.cli import datasets
+from octdr.cli.options import Models, Workers
 from octdr.cli.printing import print_report, printable
-from octdr.cli.serve import Models, Workers
 from octdr.errors import DatasetError
 
 

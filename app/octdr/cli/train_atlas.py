@@ -1,7 +1,7 @@
 """`octdr train-atlas`"""
 
 from octdr.cli import datasets
-from octdr.cli.serve import Models
+from octdr.cli.options import Models
 from octdr.errors import DatasetError
 
 

@@ -8,11 +8,7 @@ from typing import Annotated
 from typer import BadParameter, Option
 
 from octdr.cli import datasets
-from octdr.cli.serve import Models
-
-STALE_CLASSIFIER = (
-    "Its classifier was fitted to another segmenter's markers: run octdr train on it."
-)
+from octdr.cli.options import Models
 
 
 def train_segmenter(
@@ -35,12 +31,12 @@ def train_segmenter(
 ) -> None:
     """Copy a bundle, with newly trained segmentation networks. Resumes if interrupted.
 
-    Needs the segmenter extra, and about two hours on two cores.
+    Needs the segmenter extra, and a few hours of CPU. Run octdr train on the result.
     """
     from importlib.util import find_spec
 
     if not (find_spec("torch") and find_spec("onnx")):
-        raise BadParameter("Training the networks needs torch and onnx: pip install '.[segmenter]'")
+        raise BadParameter("This needs the segmenter extra: see Training in docs/segmentation.md.")
     from octdr.bundle import Bundle, Part
     from octdr.training.segmenter.rounds import train_networks
     from octdr.training.segmenter.scans import real_scans
@@ -51,9 +47,10 @@ def train_segmenter(
     checkpoints = out / "segmenter-checkpoints"
     locator, tracer = train_networks(scans, checkpoints, effort)
     card = base.manifest.card.model_copy(
-        update={"figures": [], "outcomes": [], "method": "", "warnings": [STALE_CLASSIFIER]}
+        update={"figures": [], "outcomes": [], "method": "", "warnings": []}
     )
-    parts = base.parts | {Part.LOCATOR: locator, Part.TRACER: tracer}
+    # The old classifier would give wrong answers on these networks' markers.
+    parts = base.parts | {Part.LOCATOR: locator, Part.TRACER: tracer, Part.CLASSIFIER: b""}
     Bundle.of(parts, base.manifest.version, card).save(out)
     shutil.rmtree(checkpoints)  # A later run must not take them for its own.
-    print(f"Wrote {out}. {STALE_CLASSIFIER}")
+    print(f"Wrote {out}. Now fit its classifier: octdr train MANIFEST --out {out}")

@@ -35,6 +35,7 @@ def optimise(
         done, weights, moments = torch.load(checkpoint)
         network.load_state_dict(weights)
         optimiser.load_state_dict(moments)
+        logger.info("%s: resuming after step %d of %d", checkpoint.stem, done, steps)
     for step in range(done + 1, steps + 1):
         network.train(step < SETTLED_SHARE * steps)
         for group in optimiser.param_groups:
