@@ -4,7 +4,7 @@ Healthy eyes are simulated. Disease is not, since the simulator draws it on the 
 that lies: with the public `layers` folder, its Duke stacks of oedema are used.
 """
 
-import sys
+import argparse
 from pathlib import Path
 
 import numpy as np
@@ -33,15 +33,17 @@ def show(name, pipeline, files):
     )
 
 
-def main(layers=None):
-    pipeline = Pipeline(Bundle.load())
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("layers", type=Path, nargs="?")
+    layers, pipeline = parser.parse_args().layers, Pipeline(Bundle.load())
     for offset in OFFSETS_UM:
         show(f"healthy, {offset} µm", pipeline, [scan(seed, offset) for seed in range(EYES)])
-    stacks = sorted(Path(layers).glob("duke_*.png")) if layers else []
+    stacks = sorted(layers.glob("duke_*.png")) if layers else []
     for away in range(6 if stacks else 0):
         files = [path.read_bytes() for path in stacks if abs(int(path.stem[-2:]) - 5) == away]
         show(f"oedema, {away} scans from the foveal one", pipeline, files)
 
 
 if __name__ == "__main__":
-    main(*sys.argv[1:])
+    main()

@@ -25,7 +25,10 @@ def test_shrinking_moves_nothing(height, width):
     y, x = np.indices((height, width))
     ramp = np.rint(127 * (y + 0.5) / height + 127 * (x + 0.5) / width).astype(np.uint8)
     expected = np.add.outer(spread_over(0, 127, 20), spread_over(0, 127, 15))
-    assert shrink(ramp, 20, 15) == pytest.approx(expected, abs=2)  # Each step rounds.
+    errors = shrink(ramp, 20, 15) - expected
+    # Each step rounds, but a shift of half a cell would be 3 or more.
+    assert abs(errors.mean()) < 1
+    assert errors.std() < 1
 
 
 def test_outside_the_image_is_filled():

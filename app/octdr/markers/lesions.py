@@ -25,6 +25,10 @@ SPOT_BANDS = (
     (Boundary.ELM_MZ, Boundary.IZ_RPE),
 )
 SPOT_DEPTHS = np.linspace(0.15, 0.85, 10)[:, None]
+SMALLEST_GRAIN, SMALLEST_TAIL = 3.0, 0.1
+"""Added before a ratio and a logarithm, so that a flat band stays finite."""
+DARK_SOFTENING = 100.0
+"""A tenth of the RPE's reflectivity: between two dark layers, contrast would be all noise."""
 CONTRASTS = (
     (Layer.IPL, Layer.GCL),
     (Layer.IPL, Layer.INL),
@@ -65,10 +69,10 @@ def _spots(macula: Macula) -> Floats:
     x = np.tile(np.arange(width, dtype=np.float32), (len(y), 1))
     straight = cv2.remap(macula.reflectivity, x, y, cv2.INTER_LINEAR)
     residual = (straight - cv2.blur(straight, (13, 1))).reshape(len(SPOT_BANDS), -1)
-    grain = np.abs(residual).mean(axis=1) + 3
+    grain = np.abs(residual).mean(axis=1) + SMALLEST_GRAIN
     fourth_moment = np.square(np.square(residual)).mean(axis=1)
     tails = [residual.max(axis=1), -residual.min(axis=1), fourth_moment**0.25]
-    return np.asarray(np.log(np.column_stack(tails) / grain[:, None] + 0.1))
+    return np.asarray(np.log(np.column_stack(tails) / grain[:, None] + SMALLEST_TAIL))
 
 
 def _contrasts(macula: Macula) -> Floats:
@@ -76,7 +80,8 @@ def _contrasts(macula: Macula) -> Floats:
     that, and its mean in the pit.
     """
     bright, dark = np.maximum(macula.layer_reflectivity, 0)[np.array(CONTRASTS).T]
-    contrast, beside = (bright - dark) / (bright + dark + 100), np.abs(macula.x_um) >= PIT_UM
+    contrast = (bright - dark) / (bright + dark + DARK_SOFTENING)
+    beside = np.abs(macula.x_um) >= PIT_UM
     low, median = describe(contrast[:, beside], macula.x_um[beside])[:, [0, 4]].T
     nearness = np.exp(-((macula.x_um / PIT_UM) ** 2)) + 1e-9
     return np.column_stack([median, median - low, contrast @ nearness / nearness.sum()])

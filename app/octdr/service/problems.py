@@ -4,13 +4,11 @@ from collections.abc import Mapping
 from http import HTTPStatus
 
 from fastapi import FastAPI, Request, Response
-from fastapi.exceptions import RequestValidationError
 from starlette.exceptions import HTTPException
 
 from octdr.errors import OctdrError
 from octdr.service.record import RequestRecord, record_of
 from octdr.workers.messages import Failure
-from octdr.workers.parameters import invalid_parameters
 from octdr.workers.problem import Problem
 
 PROBLEM_JSON = "application/problem+json"
@@ -33,10 +31,6 @@ def answer_errors_with_problems(app: FastAPI) -> None:
     @app.exception_handler(OctdrError)
     async def own_error(request: Request, error: OctdrError) -> Response:
         return problem_response(record_of(request), Failure.of(error))
-
-    @app.exception_handler(RequestValidationError)
-    async def bad_query(request: Request, error: RequestValidationError) -> Response:
-        return await own_error(request, invalid_parameters(error.errors()))
 
     @app.exception_handler(HTTPException)
     async def bad_route(request: Request, error: HTTPException) -> Response:

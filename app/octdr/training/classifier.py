@@ -20,8 +20,8 @@ DR_FALSE_ALARMS = 0.08
 
 
 def fit_classifier(cohort: Cohort) -> Classifier:
-    cohort = cohort.rows(cohort.fittable & cohort.gradable)
     require_both_classes(cohort, MIN_PATIENTS)
+    cohort = cohort.rows(cohort.fittable & cohort.gradable)
     scaler = fit_scaler(cohort.features[:, 0])
     healthy = cohort.diagnoses == Diagnosis.NO_DR
     healthy_scaler = fit_scaler(cohort.features[healthy, 0], HEALTHY_LIMIT)

@@ -29,7 +29,7 @@ class Parameters(Options):
         try:
             return cls.model_validate(values)
         except ValidationError as error:
-            raise invalid_parameters(error.errors()) from None
+            raise _invalid_parameters(error.errors()) from None
 
     def options(self) -> Options:
         return Options(**{name: getattr(self, name) for name in Options.model_fields})
@@ -64,7 +64,7 @@ def gather(pairs: Iterable[tuple[str, str]]) -> dict[str, str]:
     return values
 
 
-def invalid_parameters(faults: Iterable[Mapping[str, Any]]) -> InvalidParameterError:
+def _invalid_parameters(faults: Iterable[Mapping[str, Any]]) -> InvalidParameterError:
     return InvalidParameterError(" ".join(_describe(fault) for fault in faults))
 
 

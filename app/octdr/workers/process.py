@@ -54,7 +54,7 @@ def _fetch(jobs: BinaryIO, source: Path | int) -> Path | bytes:
 
 
 def _drop_garbage() -> None:
-    """The collector counts objects, not bytes, so a cycle could hold several cubes before it ran.
+    """The collector counts objects, not bytes, so a library's cycle could keep several cubes.
 
     What survives belongs to the libraries. Frozen, it costs later collections nothing.
     """

@@ -1,7 +1,6 @@
 """Serves the page. It reaches the service through `/diagnose`, like any other client."""
 
 from pathlib import Path
-from typing import Literal
 
 from fastapi import APIRouter, HTTPException
 from fastapi.responses import FileResponse, Response
@@ -44,8 +43,10 @@ async def asset(name: str) -> FileResponse:
 
 
 @router.get("/review/samples/{name}")
-def simulated_scan(name: Literal["healthy", "oedema", "other", "weak", "volume"]) -> Response:
+def simulated_scan(name: str) -> Response:
     """Not `async`, so that importing and simulating happen off the event loop."""
-    from octdr.service.review.samples import sample
+    from octdr.service.review.samples import NAMES, sample
 
+    if name not in NAMES:
+        raise HTTPException(404)
     return Response(sample(name), headers=HEADERS, media_type="application/dicom")

@@ -22,6 +22,7 @@ _LINES = {
         Scanner(signal_loss=0.5, tissue_noise=0.14, background_noise=0.12),
     ),
 }
+NAMES = {*_LINES, "volume"}
 
 
 @cache

@@ -19,6 +19,10 @@ AGREEMENT_UM = 7.0
 FOVEA_AGREEMENT_UM = 150.0
 MIN_CONFIDENCE = 0.65
 MIN_LABELLED_SHARE = 0.2
+SURELY_RETINA, PERHAPS_DISC = 0.6, 0.15
+"""The locator's probabilities for a column."""
+TOP_MARGIN_ROWS = 15
+"""A surface nearer than this to the image's top may be cut off."""
 SAME_SCAN_CORRELATION = 0.985
 
 
@@ -34,12 +38,12 @@ def model_label(pixels: Pixels, teacher: NetworkSegmenter) -> LabelledScan | Non
         return None
     seen = np.minimum(_kinds(plain, columns), _kinds(mirror, columns[::-1]))
     # These are upright B-scans: what looks upside down to the teacher is retina with disease.
-    retina = seen[ColumnKind.RETINA] + seen[ColumnKind.UPSIDE_DOWN] > 0.6
+    retina = seen[ColumnKind.RETINA] + seen[ColumnKind.UPSIDE_DOWN] > SURELY_RETINA
     traced = np.flatnonzero(sure.mean(axis=0) > 0.5)
     between = (columns >= traced.min(initial=len(columns))) & (columns <= traced.max(initial=0))
-    inside = np.interp(columns, plain.overview.columns, plain.overview.surface) > 15
+    inside = np.interp(columns, plain.overview.columns, plain.overview.surface) > TOP_MARGIN_ROWS
     kinds = np.where(retina | (between & inside), ColumnKind.RETINA, UNKNOWN)
-    kinds[seen[ColumnKind.DISC] > 0.15] = UNKNOWN
+    kinds[seen[ColumnKind.DISC] > PERHAPS_DISC] = UNKNOWN
     kinds[seen[ColumnKind.DISC] > 0.5] = ColumnKind.DISC
     scan = LabelledScan(
         pixels=pixels,
