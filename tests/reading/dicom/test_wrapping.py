@@ -25,6 +25,9 @@ CASES = {
     "13 bits called 12": (lambda p: widened(p, 13), TWELVE_BITS),
     "13 inverse bits called 12": (lambda p: widened(~p, 13), TWELVE_BITS | INVERSE),
     "truly signed": (lambda p: centred_on_zero(widened(p)), SIGNED),
+    "signed called unsigned": (lambda p: centred_on_zero(widened(p)), {}),
+    "dips below zero called unsigned": (lambda p: widened(p, 12) - np.uint16(300), {}),
+    "12 signed bits called unsigned": (lambda p: widened(p, 12) ^ 2**11, TWELVE_BITS),
     "junk in the unused bits": (lambda p: with_junk(widened(p, 12)), TWELVE_BITS),
 }
 STORAGE = {
@@ -49,6 +52,12 @@ def test_the_scan_comes_back_whether_or_not_its_header_is_right(case, storage, p
     store, tags = CASES[case]
     scan = open_recording(edited(STORAGE[storage](store(pixels)), **tags)).scan(0)
     np.testing.assert_array_equal(scan.pixels, pixels)
+
+
+def test_a_white_mark_on_a_dark_scan_is_not_taken_for_negative(pixels):
+    dark = pixels // 2
+    dark[:10, :100] = 255
+    np.testing.assert_array_equal(open_recording(opt_dicom(widened(dark))).scan(0).pixels, dark)
 
 
 @pytest.mark.parametrize("syntax", [uid.JPEGLSLossless, uid.JPEG2000Lossless])
