@@ -1,3 +1,5 @@
+import tracemalloc
+
 import cv2
 import numpy as np
 import pytest
@@ -87,3 +89,13 @@ def test_a_scan_whose_side_has_no_edge_is_cropped_at_the_gutter(pixels):
     screen, crop = in_a_window(faded, (0, 0, 0))
     found = open_recording(encode(screen)).scan(0).info.crop
     assert (found.left, found.width) == pytest.approx((crop.left, crop.width), abs=2)
+
+
+def test_memory_for_a_very_tall_image_is_in_proportion_to_it():
+    noise = np.random.default_rng(0).integers(0, 256, (8000, 200), np.uint8)
+    tall = np.pad(noise, 30, constant_values=90)
+    tracemalloc.start()
+    find_b_scans(tall)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < 10 * tall.nbytes

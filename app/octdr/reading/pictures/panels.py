@@ -4,6 +4,7 @@ Pictures have speckle, and a viewer's own areas are flat. Of the pictures, a B-s
 that is made of horizontal layers.
 """
 
+import cv2
 import numpy as np
 
 from octdr.arrays import Pixels
@@ -109,7 +110,9 @@ def _pictures(grey: Pixels, step: int) -> list[Box]:
 def _layering(picture: Pixels) -> float:
     """How much more the brightness changes with depth than across. A fundus gives about 1."""
     rows = max(round(LAYERING_CELLS * len(picture) / picture.shape[1]), 4)
-    coarse = block_means(block_means(picture.T, rows).T, LAYERING_CELLS).round()[1:-1, 2:-2]
+    narrow = block_means(picture, LAYERING_CELLS)
+    cells = cv2.resize(narrow, (LAYERING_CELLS, rows), interpolation=cv2.INTER_AREA)
+    coarse = cells.round()[1:-1, 2:-2]
     down, across = (float(np.abs(np.diff(coarse, axis=axis)).mean()) for axis in (0, 1))
     return down / (across + 0.1)
 
