@@ -21,7 +21,8 @@ PADDING, BANNER_HEIGHT, LEGEND_HEIGHT, LINE_HEIGHT = 16, 48, 64, 21
 LINE_CHARACTERS = 132
 GROUND, INK = (17, 24, 39), (229, 231, 235)
 _FASTEST = (cv2.IMWRITE_PNG_COMPRESSION, 1, cv2.IMWRITE_PNG_FILTER, cv2.IMWRITE_PNG_FILTER_SUB)
-_HEADER_BYTES = 33
+_HEADER_BYTES = 8 + 25
+"""Every PNG starts with its signature and its IHDR chunk. Text chunks may come straight after."""
 
 
 def write(examination: Examination, subject: str | None) -> bytes:

@@ -16,8 +16,11 @@ MIN_EDGE_STEP = 2.0
 SIDE_CONTRAST = 2.5
 """How many times more than its neighbours a column must change to be a panel's side."""
 BACKGROUND_SPREAD = 50
+"""A row whose median is this many greys from the scan's background belongs to the viewer."""
 FLAT_SPREAD = 4
+"""The range of greys in a row or column of one colour, allowing for JPEG's errors."""
 TEXT_CONTRAST = 128
+"""The range of greys in a row of legible text. The noise in a vitreous spans less."""
 
 
 class Box(NamedTuple):
