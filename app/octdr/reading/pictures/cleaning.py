@@ -4,10 +4,11 @@ import cv2
 
 from octdr.arrays import Mask, Pixels
 from octdr.reading.frames import Frame
-from octdr.reading.pictures import colour, strokes, tone
+from octdr.reading.pictures import colour, curves, tone
 from octdr.reading.pictures.cursors import find_cursors
-from octdr.reading.pictures.painting import hidden_share, paint_over
+from octdr.reading.pictures.painting import hidden_share, near_tissue, paint_over
 from octdr.reading.pictures.panels import find_b_scans
+from octdr.reading.pictures.strokes import find_grey_strokes, find_white_strokes
 from octdr.result import Crop, Finding
 from octdr.scan import Scan
 
@@ -23,7 +24,7 @@ SEVERAL_B_SCANS = Finding(
 )
 OBSCURED = Finding(
     code="obscured",
-    advice="Drawn lines or text hide too much of the retina. Export the scan without overlays.",
+    advice="Drawn lines or text spoil the view of the retina. Export the scan without overlays.",
 )
 TOO_FEW_GREYS = Finding(
     code="too_few_greys",
@@ -60,20 +61,33 @@ def to_scan(frame: Frame) -> Scan:
         grey = ~grey
         notes.append(INVERTED)
 
-    grey, ink = _without_marks(grey, coloured_ink)
-    if ink is not None:
-        notes.append(MARKS_REMOVED)
-        problems += [OBSCURED] if hidden_share(grey, ink) > MAX_HIDDEN_SHARE else []
+    grey, was_marked, is_obscured = _without_marks(grey, _union(coloured_ink))
+    notes += [MARKS_REMOVED] if was_marked else []
+    problems += [OBSCURED] if is_obscured or curves.has_curves(grey) else []
     return Scan(grey, info, tuple(problems), tuple(notes), frame.source)
 
 
-def _without_marks(grey: Pixels, coloured_ink: Mask | None) -> tuple[Pixels, Mask | None]:
-    """Coloured ink goes first: its luma would pass for grey ink."""
+def _without_marks(grey: Pixels, coloured_ink: Mask | None) -> tuple[Pixels, bool, bool]:
+    """The image, whether it had marks, and whether painting over them could change the outcome."""
+    # Coloured ink goes first: its luma would pass for grey ink.
     if coloured_ink is not None:
         grey = paint_over(grey, coloured_ink)
-    searches = find_cursors, strokes.find_white_strokes, strokes.find_grey_strokes
-    ink = _union(*(find(grey) for find in searches))
-    return grey if ink is None else paint_over(grey, ink), _union(coloured_ink, ink)
+    cursors = find_cursors(grey)
+    strokes = _union(find_white_strokes(grey), find_grey_strokes(grey))
+    grey_ink = _union(cursors, strokes)
+    ink = _union(coloured_ink, grey_ink)
+    if ink is None:
+        return grey, False, False
+
+    painted = grey if grey_ink is None else paint_over(grey, grey_ink)
+    # A cursor is found whole, however soft it is.
+    retina = near_tissue(painted) if cursors is None else near_tissue(painted) & ~cursors
+    is_obscured = (
+        hidden_share(painted, ink) > MAX_HIDDEN_SHARE
+        or curves.hide_inner_layers(ink & retina)
+        or (strokes is not None and curves.are_soft_lines(grey, strokes & retina))
+    )
+    return painted, True, is_obscured
 
 
 def _luma(image: Pixels) -> Pixels:

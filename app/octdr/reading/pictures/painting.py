@@ -9,6 +9,7 @@ from octdr.reading.pictures.tone import thinned
 THICKER_THAN_A_STROKE = np.ones((9, 9), np.uint8)
 SMOOTHING_PASSES = 12
 COARSE_SHAPE = (128, 128)
+PAST_THE_DIM_LAYERS = np.ones((25, 5), np.uint8)
 
 
 def paint_over(grey: Pixels, ink: Mask) -> Pixels:
@@ -37,9 +38,17 @@ def _smoothed(grey: Pixels, within: Mask) -> Pixels:
 
 def hidden_share(grey: Pixels, ink: Mask) -> float:
     """The part of the bright tissue that was painted over."""
-    small, cover = (
-        cv2.resize(image, COARSE_SHAPE, interpolation=cv2.INTER_AREA)
-        for image in (grey, ink.astype(np.float32))
-    )
+    cover = cv2.resize(ink.astype(np.float32), COARSE_SHAPE, interpolation=cv2.INTER_AREA)
+    return float(cover[_bright_tissue(grey)].mean())
+
+
+def near_tissue(grey: Pixels) -> Mask:
+    """The retina with its dim layers, but not the captions above and below it."""
+    near = cv2.dilate(_bright_tissue(grey).view(np.uint8), PAST_THE_DIM_LAYERS)
+    return cv2.resize(near, grey.shape[::-1], interpolation=cv2.INTER_NEAREST) > 0
+
+
+def _bright_tissue(grey: Pixels) -> Mask:
+    small = cv2.resize(grey, COARSE_SHAPE, interpolation=cv2.INTER_AREA)
     level, _ = cv2.threshold(small, 0, 1, cv2.THRESH_OTSU)
-    return float(cover[small >= level].mean())
+    return np.asarray(small >= level)

@@ -30,7 +30,7 @@ def find_seams(small: Pixels) -> list[int]:
     ratio = roughness[:, SPAN:] / roughness[:, :-SPAN]
     differs = cv2.absdiff(level[:, SPAN:], level[:, :-SPAN]) > MIN_LEVEL_STEP
     differs |= np.maximum(ratio, 1 / ratio) > MIN_ROUGHNESS_RATIO
-    mostly = differs.mean(axis=0) > MIN_SHARE
+    mostly = differs.sum(axis=0, dtype=np.uint16) > MIN_SHARE * len(differs)
     if not mostly.any():
         return []
     changes = np.diff(mostly, prepend=False, append=False)

@@ -32,6 +32,7 @@ GAP_ACROSS, GAP_DOWN = 4, 2
 DIMMEST_INK = 120
 SPIKE_RATIO = 2.5
 SPIKE_PIXELS = 50
+LEVELS_BESIDE = np.array([1] * 6 + [0] + [1] * 6, np.uint8)[:, None]
 NEIGHBOURS = np.ones((3, 3), np.uint8)
 
 
@@ -51,8 +52,10 @@ def find_grey_strokes(grey: Pixels) -> Mask | None:
     """In a lossless image, ink is one exact level, far commoner than the levels beside it."""
     if min(grey.shape) < MIN_IMAGE_SIDE:
         return None
-    counts = cv2.calcHist([_middle(grey)[::2]], [0], None, [256], [0, 256]).reshape(-1, 1)
-    beside = cv2.dilate(counts, np.array([1] * 6 + [0] + [1] * 6, np.uint8)[:, None])
+    rows = _middle(grey)[::2]
+    bright = rows[_span_reaching(rows, DIMMEST_INK - len(LEVELS_BESIDE) // 2)]
+    counts = cv2.calcHist([bright], [0], None, [256], [0, 256]).reshape(-1, 1)
+    beside = cv2.dilate(counts, LEVELS_BESIDE)
     spikes = np.flatnonzero((counts > SPIKE_RATIO * beside + SPIKE_PIXELS)[DIMMEST_INK:SATURATED])
     if not spikes.size:
         return None
@@ -72,16 +75,23 @@ def _middle(grey: Pixels) -> Pixels:
 def _rows_with_hard_white(grey: Pixels) -> Pixels | None:
     """The rows that hold white pixels between two much dimmer ones, if there are enough."""
     across, down = GAP_ACROSS, GAP_DOWN
-    rows = grey[down:-down:2]
+    span = _span_reaching(grey[down:-down:2], NEAR_WHITE)
+    above, rows, below = (grey[start::2][span] for start in (0, down, 2 * down))
     beside = np.maximum(rows[:, : -2 * across], rows[:, 2 * across :])
-    over = np.maximum(grey[: -2 * down : 2], grey[2 * down :: 2])[:, across:-across]
+    over = np.maximum(above, below)[:, across:-across]
     centre = rows[:, across:-across]
     hard = cv2.subtract(centre, np.minimum(beside, over)) > GLANCE_CONTRAST
     hard &= centre >= NEAR_WHITE
     if np.count_nonzero(hard) < GLANCE_PIXELS:
         return None
-    first, last = 2 * np.flatnonzero(hard.any(axis=1))[[0, -1]]
+    first, last = 2 * (span.start + np.flatnonzero(hard.any(axis=1))[[0, -1]])
     return grey[max(first - MIN_STROKE_PIXELS, 0) : last + MIN_STROKE_PIXELS]
+
+
+def _span_reaching(rows: Pixels, level: int) -> slice:
+    """From the first row with a pixel this bright to the last. Most of a scan is dark."""
+    reaching = np.flatnonzero(rows.max(axis=1) >= level)
+    return slice(reaching[0], reaching[-1] + 1) if reaching.size else slice(0, 1)
 
 
 def _white_strokes(grey: Pixels) -> Mask:
