@@ -58,12 +58,16 @@ def test_a_soft_cursor_and_a_long_caption_are_no_boundary_lines(truth):
     assert not problems(image, "JPEG")
 
 
-def test_the_edge_of_a_registration_wedge_is_no_line(pixels):
-    image = pixels.copy()
-    cv2.fillPoly(
-        image, [np.array([(0, 0), (0, 20), (image.shape[1], 60), (image.shape[1], 0)])], 255
-    )
-    assert not problems(image, "JPEG")
+def test_the_coarse_speckle_of_a_single_frame_is_no_line(pixels):
+    speckled = pixels * np.random.default_rng(0).gamma(16, 1 / 16, pixels.shape)
+    assert not problems(speckled.clip(0, 255).astype(np.uint8))
+
+
+@pytest.mark.parametrize("gain", [1, 0.75])
+def test_the_edge_of_a_registration_wedge_is_no_line(gain, pixels):
+    rows, columns = np.indices(pixels.shape)
+    wedged = np.where(rows < 20 + columns / 20, 255, pixels)
+    assert not problems((gain * wedged).astype(np.uint8), "JPEG")
 
 
 @pytest.mark.parametrize("seed", range(6))

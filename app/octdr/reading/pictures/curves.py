@@ -36,12 +36,16 @@ INKS_BY_SHARPNESS = (INKS[:, 2] < _LEVELS) @ _BITS
 ANY_GREY = 1 << len(INKS)
 FULL_HEIGHT = 450
 """A scan with fewer rows may have been shrunk, which makes its layers sharper."""
+FINE_SPECKLE, COARSE_SPECKLE = 16, 22
+"""As in a scan that was averaged, and in a single frame."""
+SAMPLE_STEP = 13
 BORDER_ROWS = 8
-WEDGE_LEVEL = 235
+WEDGE_SHARE = 0.92
+"""Of the brightest grey, since deep pixels need not scale to white."""
 LINE, THICKER_THAN_A_LINE, PAST_A_WEDGE = (np.ones((1, rows), np.uint8) for rows in (3, 9, 15))
 MIN_SPAN = 1 / 4
 """Ink in this share of the columns runs along the retina. A label or a caliper spans less."""
-MIN_EXACT_SHARE = 0.7
+MIN_EXACT_SHARE = 0.65
 """The rest of what is found along a hard line is bright speckle that touches it."""
 MAX_HAIRLINE_ROWS = 1.6
 """On average. A line takes more than one row where it is steep."""
@@ -57,14 +61,21 @@ def has_curves(grey: Pixels) -> bool:
     return _has_paths(grey, GLANCE_LENGTH) and _has_paths(grey, LENGTH)
 
 
+def has_coarse_speckle(grey: Pixels) -> bool:
+    """Such speckle passes for white strokes from side to side, though nothing was drawn."""
+    return _speckle(_sharpness(np.ascontiguousarray(grey.T))) > COARSE_SPECKLE
+
+
 def are_soft_lines(grey: Pixels, ink: Mask) -> bool:
     """Whether grey ink runs along the retina, and is other than one pixel of one exact level."""
     lines = _crossings(ink)
     if np.mean(lines > 0) < MIN_SPAN:
         return False
-    levels = np.bincount(grey[ink])
+    rows = ink.sum(axis=0)
+    unlabelled = rows <= np.quantile(rows[lines > 0], 3 / 4)  # A label's text may be smoothed.
+    levels = np.bincount(grey[ink & unlabelled])
     is_exact = levels.max() > MIN_EXACT_SHARE * levels.sum()
-    return not (is_exact and levels.max() < MAX_HAIRLINE_ROWS * lines.sum())
+    return not (is_exact and levels.max() < MAX_HAIRLINE_ROWS * lines[unlabelled].sum())
 
 
 def hide_inner_layers(ink: Mask) -> bool:
@@ -88,17 +99,31 @@ def _has_paths(grey: Pixels, length: int) -> bool:
 
 def _possible_inks(columns: Pixels) -> Ints:
     """For each pixel of a transposed image, a bit for each ink that it could be."""
-    above, centre, below = columns[:, :-2], columns[:, 1:-1], columns[:, 2:]
-    sharpness = cv2.absdiff(centre, cv2.addWeighted(above, 0.5, below, 0.5, 0))
-    # A white registration wedge has a hard edge too.
-    sharpness *= cv2.dilate(cv2.erode(centre, THICKER_THAN_A_LINE), PAST_A_WEDGE) <= WEDGE_LEVEL
-    if columns.shape[1] < FULL_HEIGHT:
-        sharpness = cv2.convertScaleAbs(sharpness, alpha=(columns.shape[1] / FULL_HEIGHT) ** 0.5)
+    centre, sharpness = columns[:, 1:-1], _sharpness(columns)
+    # Shrinking and coarse speckle make everything sharper.
+    allowance = max(_speckle(sharpness) / FINE_SPECKLE, (FULL_HEIGHT / columns.shape[1]) ** 0.5)
+    if allowance > 1:
+        sharpness = np.asarray(cv2.convertScaleAbs(sharpness, alpha=1 / allowance), np.uint8)
     inks = np.asarray(cv2.LUT(centre, INKS_BY_GREY), np.int32)
     inks &= np.asarray(cv2.LUT(cv2.dilate(sharpness, LINE), INKS_BY_SHARPNESS), np.int32)
     inks[sharpness > SHARP_IN_ANY_GREY] |= ANY_GREY
     inks[:, :BORDER_ROWS] = inks[:, -BORDER_ROWS:] = 0
     return inks
+
+
+def _sharpness(columns: Pixels) -> Pixels:
+    above, centre, below = columns[:, :-2], columns[:, 1:-1], columns[:, 2:]
+    sharpness = cv2.absdiff(centre, cv2.addWeighted(above, 0.5, below, 0.5, 0))
+    # A white registration wedge has a hard edge too.
+    thick = cv2.dilate(cv2.erode(centre, THICKER_THAN_A_LINE), PAST_A_WEDGE)
+    sharpness *= thick <= int(WEDGE_SHARE * columns.max())
+    return np.asarray(sharpness, np.uint8)
+
+
+def _speckle(sharpness: Pixels) -> int:
+    """The sharpness that nine pixels in ten stay under."""
+    sample = np.sort(sharpness.ravel()[::SAMPLE_STEP], kind="stable")
+    return int(sample[len(sample) * 9 // 10])
 
 
 def _crossings(ink: Mask) -> Ints:
