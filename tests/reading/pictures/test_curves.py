@@ -63,6 +63,11 @@ def test_the_coarse_speckle_of_a_single_frame_is_no_line(pixels):
     assert not problems(speckled.clip(0, 255).astype(np.uint8))
 
 
+def test_real_scans_exported_too_bright_show_no_lines(real_data):
+    scans = (cv2.imread(path, 0) for path in sorted(real_data.glob("scans/octid/NORMAL*"))[:20])
+    assert [problems(cv2.convertScaleAbs(scan, alpha=1.4)) for scan in scans] == [[]] * 20
+
+
 @pytest.mark.parametrize("gain", [1, 0.75])
 def test_the_edge_of_a_registration_wedge_is_no_line(gain, pixels):
     rows, columns = np.indices(pixels.shape)

@@ -82,10 +82,10 @@ def _without_marks(grey: Pixels, coloured_ink: Mask | None) -> tuple[Pixels, boo
     painted = grey if grey_ink is None else paint_over(grey, grey_ink)
     if hidden_share(painted, ink) > MAX_HIDDEN_SHARE:
         return painted, True, True
-    if strokes is not None and curves.has_coarse_speckle(painted):
-        strokes = None
     # A cursor is found whole, however soft it is.
     retina = near_tissue(painted) if cursors is None else near_tissue(painted) & ~cursors
+    if strokes is not None and not curves.has_long_stroke(strokes & retina):
+        strokes = None
     lines = _union(coloured_ink, strokes)
     are_many = lines is not None and curves.hide_inner_layers(lines & retina)
     are_soft = strokes is not None and curves.are_soft_lines(grey, strokes & retina)

@@ -36,8 +36,8 @@ INKS_BY_SHARPNESS = (INKS[:, 2] < _LEVELS) @ _BITS
 ANY_GREY = 1 << len(INKS)
 FULL_HEIGHT = 450
 """A scan with fewer rows may have been shrunk, which makes its layers sharper."""
-FINE_SPECKLE, COARSE_SPECKLE = 16, 22
-"""As in a scan that was averaged, and in a single frame."""
+FINE_SPECKLE = 16
+"""As in a scan that was averaged."""
 SAMPLE_STEP = 13
 BORDER_ROWS = 8
 WEDGE_SHARE = 0.92
@@ -61,9 +61,10 @@ def has_curves(grey: Pixels) -> bool:
     return _has_paths(grey, GLANCE_LENGTH) and _has_paths(grey, LENGTH)
 
 
-def has_coarse_speckle(grey: Pixels) -> bool:
-    """Such speckle passes for white strokes from side to side, though nothing was drawn."""
-    return _speckle(_sharpness(np.ascontiguousarray(grey.T))) > COARSE_SPECKLE
+def has_long_stroke(ink: Mask) -> bool:
+    """Speckle and saturated layers pass for strokes from side to side, but only in short pieces."""
+    widths = cv2.connectedComponentsWithStats(ink.view(np.uint8))[2][1:, cv2.CC_STAT_WIDTH]
+    return bool(widths.max(initial=0) >= MIN_SPAN * ink.shape[1])
 
 
 def are_soft_lines(grey: Pixels, ink: Mask) -> bool:
