@@ -45,6 +45,8 @@ WEDGE_SHARE = 0.92
 LINE, THICKER_THAN_A_LINE, PAST_A_WEDGE = (np.ones((1, rows), np.uint8) for rows in (3, 9, 15))
 MIN_SPAN = 1 / 4
 """Ink in this share of the columns runs along the retina. A label or a caliper spans less."""
+MIN_UNBROKEN_SPAN = 1 / 6
+"""Saturated layers reach an eighth. A compressed line can break into pieces under a quarter."""
 MIN_EXACT_SHARE = 0.65
 """The rest of what is found along a hard line is bright speckle that touches it."""
 MAX_HAIRLINE_ROWS = 1.6
@@ -64,7 +66,7 @@ def has_curves(grey: Pixels) -> bool:
 def has_long_stroke(ink: Mask) -> bool:
     """Speckle and saturated layers pass for strokes from side to side, but only in short pieces."""
     widths = cv2.connectedComponentsWithStats(ink.view(np.uint8))[2][1:, cv2.CC_STAT_WIDTH]
-    return bool(widths.max(initial=0) >= MIN_SPAN * ink.shape[1])
+    return bool(widths.max(initial=0) >= MIN_UNBROKEN_SPAN * ink.shape[1])
 
 
 def are_soft_lines(grey: Pixels, ink: Mask) -> bool:
