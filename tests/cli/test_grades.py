@@ -37,14 +37,14 @@ def dataset(tmp_path_factory):
 
 def test_a_trained_bundle_gives_new_eyes_the_three_classes(dataset, tmp_path):
     run("train", *dataset, "--out", tmp_path / "bundle")
-    run("simulate", tmp_path / "new", "--graded", "--count", 12, "--seed", 1000)
+    run("simulate", tmp_path / "new", "--graded", "--count", 36, "--seed", 1000)
     trained = Bundle.load(tmp_path / "bundle")
     pipeline = Pipeline(trained)
     assert trained.manifest.card.grades == GRADES
     for stage, expected in [("healthy", "no_dr"), *zip(GRADES, GRADES, strict=True)]:
         results = [pipeline.diagnose(p.read_bytes()) for p in tmp_path.glob(f"new/{stage}_*.png")]
         classes = [result.grade.label if result.grade else result.outcome for result in results]
-        assert classes.count(expected) >= 8, classes
+        assert classes.count(expected) >= 2 / 3 * 36, classes
 
 
 def test_the_shipped_bundle_claims_no_grade_that_only_simulated_eyes_have(bundle):
