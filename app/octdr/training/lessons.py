@@ -22,7 +22,7 @@ def require_both_classes(cohort: Cohort, least: int) -> None:
         if count < least:
             raise DatasetError(
                 f"This needs gradable scans of at least {least} patients with each of no_dr and "
-                f"dr, and there are {count} with {diagnosis}. Of the manifest's "
+                f"dr, and there are {count} with {diagnosis}. Of the "
                 f"{len(usable)} scans, {(~cohort.gradable).sum()} are unreadable or ungradable."
             )
 
