@@ -10,7 +10,6 @@ from urllib.parse import urlencode
 
 import octdr
 from octdr.bundle import Bundle
-from octdr.options import Include
 from octdr.pipeline import Pipeline
 from octdr.reporting import write_report
 from octdr.workers.parameters import DiagnoseParameters, SegmentParameters
@@ -40,7 +39,7 @@ class Python:
             given = SegmentParameters.parse(case.parameters)
             return self.pipeline.segment(data, given.options(), given.segmenter)
         given = DiagnoseParameters.parse(case.parameters)
-        if "format" in case.parameters or Include.IMAGE in given.include:
+        if "format" in case.parameters:
             return write_report(self.pipeline, data, given.options(), given.format)
         return octdr.diagnose(data, include=given.include)
 

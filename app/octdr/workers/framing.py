@@ -2,20 +2,29 @@
 
 import pickle
 import struct
-from typing import Any, BinaryIO
+from typing import TYPE_CHECKING, Any, BinaryIO
 
-LENGTH = struct.Struct("!Q")
+if TYPE_CHECKING:  # A worker would otherwise import asyncio as it starts.
+    from asyncio import StreamReader
+
+_LENGTH = struct.Struct("!Q")
 
 
 def encode(message: object) -> bytes:
     body = pickle.dumps(message)
-    return LENGTH.pack(len(body)) + body
+    return _LENGTH.pack(len(body)) + body
 
 
 def read(stream: BinaryIO) -> Any:
     """Raises `EOFError` if the other side has gone."""
-    (length,) = LENGTH.unpack(read_exactly(stream, LENGTH.size))
+    (length,) = _LENGTH.unpack(read_exactly(stream, _LENGTH.size))
     return pickle.loads(read_exactly(stream, length))
+
+
+async def receive(stream: "StreamReader") -> Any:
+    """As `read`, for the parent."""
+    (length,) = _LENGTH.unpack(await stream.readexactly(_LENGTH.size))
+    return pickle.loads(await stream.readexactly(length))
 
 
 def read_exactly(stream: BinaryIO, length: int) -> bytes:

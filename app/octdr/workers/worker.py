@@ -3,7 +3,6 @@
 import asyncio
 import contextlib
 import os
-import pickle
 import sys
 from pathlib import Path
 from typing import Self, cast
@@ -87,8 +86,7 @@ class Worker:
             await self._send(framing.encode(message) + next(blocks))  # The worker wakes once.
             for block in blocks:
                 await self._send(block)
-            (length,) = framing.LENGTH.unpack(await self._replies.readexactly(framing.LENGTH.size))
-            return pickle.loads(await self._replies.readexactly(length))
+            return await framing.receive(self._replies)
         except (ConnectionError, EOFError) as error:
             raise worker_lost() from error
 

@@ -7,6 +7,7 @@ import numpy as np
 from pydicom import Dataset, uid
 
 from octdr.labelled import LabelledScan
+from octdr.reporting.sr_items import dataset
 from octdr.simulation import Condition, Scanner, simulate
 from octdr.simulation.volume import Volume
 
@@ -32,7 +33,7 @@ def sample(name: str) -> bytes:
         frames = [_VOLUME.scan(frame) for frame in range(_VOLUME.frames)]
     else:
         frames = [simulate(*_LINES[name])]
-    dataset = _item(
+    scan = dataset(
         PatientID="SIMULATED",
         Modality="OPT",
         ImageLaterality=_VOLUME.laterality,
@@ -42,27 +43,20 @@ def sample(name: str) -> bytes:
         SharedFunctionalGroupsSequence=[_geometry(frames[0])],
         PerFrameFunctionalGroupsSequence=[_position(frame) for frame in range(len(frames))],
     )
-    dataset.set_pixel_data(np.stack([frame.pixels for frame in frames]), "MONOCHROME2", 8)
+    scan.set_pixel_data(np.stack([frame.pixels for frame in frames]), "MONOCHROME2", 8)
     buffer = io.BytesIO()
-    dataset.save_as(buffer, enforce_file_format=True)
+    scan.save_as(buffer, enforce_file_format=True)
     return buffer.getvalue()
 
 
 def _geometry(scan: LabelledScan) -> Dataset:
     spacing_mm = [round(um / UM_PER_MM, 6) for um in (scan.axial_um, scan.lateral_um)]
-    return _item(
-        PixelMeasuresSequence=[_item(PixelSpacing=spacing_mm)],
-        PlaneOrientationSequence=[_item(ImageOrientationPatient=[1, 0, 0, 0, 1, 0])],
+    return dataset(
+        PixelMeasuresSequence=[dataset(PixelSpacing=spacing_mm)],
+        PlaneOrientationSequence=[dataset(ImageOrientationPatient=[1, 0, 0, 0, 1, 0])],
     )
 
 
 def _position(frame: int) -> Dataset:
     height_mm = -frame * _VOLUME.frame_um / UM_PER_MM
-    return _item(PlanePositionSequence=[_item(ImagePositionPatient=[0, 0, height_mm])])
-
-
-def _item(**attributes: object) -> Dataset:
-    dataset = Dataset()
-    for keyword, value in attributes.items():
-        setattr(dataset, keyword, value)
-    return dataset
+    return dataset(PlanePositionSequence=[dataset(ImagePositionPatient=[0, 0, height_mm])])
