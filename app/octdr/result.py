@@ -26,7 +26,7 @@ class Outcome(StrEnum):
     UNGRADABLE = "ungradable"
 
 
-class Finding(Record):
+class QualityIssue(Record):
     code: str
     advice: str
 
@@ -34,9 +34,9 @@ class Finding(Record):
 class Quality(Record):
     score: Probability
     """The mean confidence of the boundaries over the macula; 0 if there are none."""
-    problems: list[Finding]
+    problems: list[QualityIssue]
     """Why the scan is ungradable. Empty for any other outcome."""
-    notes: list[Finding] = []
+    notes: list[QualityIssue] = []
     """What a reader should know about a scan, whether or not it was graded."""
 
 

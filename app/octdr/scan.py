@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
 from octdr.arrays import Pixels
-from octdr.result import Finding, ScanInfo
+from octdr.result import QualityIssue, ScanInfo
 
 if TYPE_CHECKING:
     from pydicom import Dataset
@@ -16,9 +16,9 @@ class Scan:
     """The B-scan alone: `info.crop` of the uploaded image, if there is a crop."""
     info: ScanInfo
     """What the file says. The pipeline adds the fovea."""
-    problems: tuple[Finding, ...] = ()
+    problems: tuple[QualityIssue, ...] = ()
     """Reasons, seen while reading, why this scan cannot be graded."""
-    notes: tuple[Finding, ...] = ()
+    notes: tuple[QualityIssue, ...] = ()
     source: "Dataset | None" = field(default=None, repr=False, compare=False)
     """A DICOM file's header, without its pixels. It names the patient: keep it out of logs."""
 

@@ -9,13 +9,13 @@ from octdr.anatomy import Boundary, Layer
 from octdr.pipeline import Examination
 from octdr.result import (
     Crop,
-    Finding,
     Grade,
     LayerResult,
     MarkerProbabilities,
     ModelInfo,
     Outcome,
     Quality,
+    QualityIssue,
     Result,
     ScanInfo,
     Subfields,
@@ -26,8 +26,8 @@ from octdr.simulation import simulate
 from tests.dicoms import opt_dataset
 
 MODEL = ModelInfo(version="9.8.7", sha256="ab" * 32, intended_use="For trying out reports.")
-PROBLEM = Finding(code="weak_signal", advice="The signal is weak. Refocus and scan again.")
-NOTE = Finding(code="cropped", advice="The B-scan was cut out of a screenshot.")
+PROBLEM = QualityIssue(code="weak_signal", advice="The signal is weak. Refocus and scan again.")
+NOTE = QualityIssue(code="cropped", advice="The B-scan was cut out of a screenshot.")
 PROBABILITIES = {Outcome.NO_DR: 0.07, Outcome.DR: 0.93, Outcome.OTHER_ABNORMALITY: 0.66}
 SUBFIELDS = Subfields(
     **{name: 301.0 + i for i, name in enumerate(Subfields.model_fields)} | {"outer_inferior": None}

@@ -3,7 +3,7 @@ import re
 import pytest
 
 from octdr.reporting import pdf, wording
-from octdr.result import Finding, Outcome
+from octdr.result import Outcome, QualityIssue
 from tests.dicoms import PATIENT_ID
 from tests.reporting.examinations import MODEL, NOTE, PROBLEM, as_volume, changed, examination
 from tests.reporting.tools import run
@@ -52,7 +52,7 @@ def test_a_subject_stays_text(subject, shown):
 
 def test_much_advice_still_fits_one_page():
     examined = as_volume(examination(dicom=True))
-    notes = [Finding(code="note", advice=f"{'Advice. ' * 30}End {i}.") for i in range(15)]
+    notes = [QualityIssue(code="note", advice=f"{'Advice. ' * 30}End {i}.") for i in range(15)]
     quality = examined.result.quality.model_copy(update={"notes": notes})
     text = only_page(changed(examined, quality=quality))
     assert "End 14." in text

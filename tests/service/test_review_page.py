@@ -8,7 +8,7 @@ from playwright.sync_api import expect, sync_playwright
 
 from octdr.pipeline import presentation
 from octdr.reporting import wording
-from octdr.result import Finding, Grade, Outcome
+from octdr.result import Grade, Outcome, QualityIssue
 from tests.dicoms import opt_dicom
 from tests.reporting import examinations
 from tests.reporting.examinations import as_volume, changed, examination, in_screenshot, truth
@@ -131,7 +131,7 @@ def test_the_grid_puts_the_nasal_side_toward_the_nose(page, eye, nasal_is_right)
 def test_names_and_answers_stay_text(page):
     examined = examination()
     quality = examined.result.quality.model_copy(
-        update={"notes": [Finding(code="note", advice=MARKUP)]}
+        update={"notes": [QualityIssue(code="note", advice=MARKUP)]}
     )
     grade = Grade(label=MARKUP, probabilities={MARKUP: 1})
     show(page, changed(examined, quality=quality, grade=grade, id=MARKUP), name=MARKUP)

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from octdr.markers import Markers, measure
-from octdr.result import Finding
+from octdr.result import QualityIssue
 from octdr.scan import Scan
 from octdr.segmentation.network import Segmentation
 from octdr.segmentation.quality import assess
@@ -12,8 +12,8 @@ from octdr.segmentation.quality import assess
 @dataclass(frozen=True)
 class Analysis:
     score: float
-    problems: list[Finding]
-    notes: list[Finding]
+    problems: list[QualityIssue]
+    notes: list[QualityIssue]
     markers: Markers | None
     """None exactly when there are problems."""
 

@@ -11,7 +11,7 @@ from octdr.pipeline.frames import choose_frame
 from octdr.pipeline.scale import with_stated_facts
 from octdr.pipeline.thickness_map import map_thickness
 from octdr.reading import open_recording
-from octdr.result import Finding, Outcome, Quality, Result, ThicknessMap, Tracing
+from octdr.result import Outcome, Quality, QualityIssue, Result, ThicknessMap, Tracing
 from octdr.scan import Scan
 
 NO_OPTIONS = Options()
@@ -50,7 +50,7 @@ class Pipeline:
         if Include.THICKNESS_MAP in options.include:
             foveal = traced if options.frame is None else None
             mapped = map_thickness(recording, self._segmenter, info, foveal)
-            notes += [mapped] if isinstance(mapped, Finding) else []
+            notes += [mapped] if isinstance(mapped, QualityIssue) else []
         result = Result(
             id=id or str(uuid4()),
             outcome=verdict.outcome if verdict else Outcome.UNGRADABLE,

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 from octdr.errors import LateralityConflictError
 from octdr.options import Options
-from octdr.result import Finding, ScanInfo
+from octdr.result import QualityIssue, ScanInfo
 from octdr.scan import Scan
 from octdr.segmentation.network import Segmentation
 
@@ -50,9 +50,9 @@ def _is_plausible(name: str, um: float, segmentation: Segmentation) -> bool:
     return low <= um <= high
 
 
-def _implausible(source: str, sizes: dict[str, float]) -> Finding:
+def _implausible(source: str, sizes: dict[str, float]) -> QualityIssue:
     stated = ", ".join(f"{name} {um:g}" for name, um in sizes.items())
-    return Finding(
+    return QualityIssue(
         code="implausible_spacing",
         advice=f"The pixel size in the {source} ({stated}) does not fit this retina, and was not "
         "used. The diagnosis does not depend on it. For micrometres, send the true "

@@ -9,7 +9,7 @@ from octdr.pipeline.frames import TracedFrame, choose_frame
 from octdr.pipeline.fundus_grid import FundusGrid
 from octdr.pipeline.presentation import with_nulls
 from octdr.reading import Recording
-from octdr.result import Finding, ScanInfo, ThicknessMap
+from octdr.result import QualityIssue, ScanInfo, ThicknessMap
 from octdr.segmentation.network import NetworkSegmenter
 from octdr.segmentation.quality import assess
 
@@ -21,7 +21,7 @@ PIT_DEPTH_SCALE_UM = 6.0
 
 def map_thickness(
     recording: Recording, segmenter: NetworkSegmenter, info: ScanInfo, foveal: TracedFrame | None
-) -> ThicknessMap | Finding:
+) -> ThicknessMap | QualityIssue:
     """The maps, or a note on why this recording has none. Without `foveal`, it is searched for."""
     if recording.frames == 1:
         return _no_map("a volume, and this is a single B-scan")
@@ -59,8 +59,8 @@ def map_thickness(
     )
 
 
-def _no_map(need: str) -> Finding:
-    return Finding(code="no_thickness_map", advice=f"A thickness map needs {need}.")
+def _no_map(need: str) -> QualityIssue:
+    return QualityIssue(code="no_thickness_map", advice=f"A thickness map needs {need}.")
 
 
 def _thickness_rows(recording: Recording, segmenter: NetworkSegmenter, frame: int) -> Floats:

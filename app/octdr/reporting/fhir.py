@@ -6,7 +6,7 @@ from typing import Any
 from uuid import uuid5
 
 from octdr.pipeline import Examination
-from octdr.reporting import codes, findings, wording
+from octdr.reporting import codes, statements, wording
 from octdr.reporting.codes import Concept, Scheme
 from octdr.reporting.filing import NAMESPACE, Filing, file_under
 from octdr.result import ModelInfo, Result, ScanInfo
@@ -21,7 +21,7 @@ def write(examination: Examination, subject: str | None) -> bytes:
     shared = _context(filing)
     observations = [
         _observation(group, result.scan, filing) | shared | {"device": _reference(device)}
-        for group in findings.groups(result)
+        for group in statements.groups(result)
     ]
     report = _report(result, filing) | shared | {"result": list(map(_reference, observations))}
     bundle = {
@@ -52,7 +52,7 @@ def _report(result: Result, filing: Filing) -> Json:
         "identifier": [{"type": {"text": "octdr request ID"}, "value": result.id}],
         "code": _concept(codes.OCT_STUDY),
         "conclusion": " ".join([wording.conclusion(result), *wording.advice(result), provenance]),
-        "conclusionCode": [_concept(findings.outcome(result))],
+        "conclusionCode": [_concept(statements.outcome(result))],
     }
     if not result.scan.study_uid:
         return report
@@ -60,7 +60,7 @@ def _report(result: Result, filing: Filing) -> Json:
     return report | {"imagingStudy": [{"type": "ImagingStudy", "identifier": study}]}
 
 
-def _observation(group: findings.Group, scan: ScanInfo, filing: Filing) -> Json:
+def _observation(group: statements.Group, scan: ScanInfo, filing: Filing) -> Json:
     observation = {
         "resourceType": "Observation",
         "id": str(filing.identifier(group.topic.code)),
@@ -99,8 +99,8 @@ def _device(model: ModelInfo) -> Json:
     }
 
 
-def _value(value: findings.Value) -> Json:
-    if isinstance(value, findings.Quantity):
+def _value(value: statements.Value) -> Json:
+    if isinstance(value, statements.Quantity):
         unit = {"unit": value.unit.meaning, "system": Scheme.UCUM.uri, "code": value.unit.code}
         return {"valueQuantity": {"value": value.value} | unit}
     if isinstance(value, Concept):

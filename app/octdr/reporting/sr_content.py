@@ -2,7 +2,7 @@
 
 from pydicom import Dataset
 
-from octdr.reporting import codes, findings
+from octdr.reporting import codes, statements
 from octdr.reporting.codes import Concept, Scheme, dicom
 from octdr.reporting.filing import NAMESPACE, Filing, as_uid
 from octdr.reporting.sr_items import (
@@ -28,7 +28,7 @@ def measurement_report(result: Result, evidence: Evidence, filing: Filing) -> Da
         value_item(dicom("121013", "Device Observer Name"), "octdr"),
     )
     procedure = value_item(dicom("121058", "Procedure reported"), codes.OCT_STUDY)
-    groups = (_group(group, result, evidence, filing) for group in findings.groups(result))
+    groups = (_group(group, result, evidence, filing) for group in statements.groups(result))
     measurements = container(
         dicom("126010", "Imaging Measurements"), related(Relationship.CONTAINS, *groups)
     )
@@ -41,7 +41,7 @@ def measurement_report(result: Result, evidence: Evidence, filing: Filing) -> Da
     return container(dicom("126000", "Imaging Measurement Report"), children, template="1500")
 
 
-def _group(group: findings.Group, result: Result, evidence: Evidence, filing: Filing) -> Dataset:
+def _group(group: statements.Group, result: Result, evidence: Evidence, filing: Filing) -> Dataset:
     tracking_uid = as_uid(filing.identifier(group.topic.code))
     tracking = (
         value_item(dicom("112039", "Tracking Identifier"), group.topic.meaning),
@@ -55,11 +55,11 @@ def _group(group: findings.Group, result: Result, evidence: Evidence, filing: Fi
     if result.scan.frames > 1 and group.topic != codes.ETDRS_GRID:
         reference.ReferencedFrameNumber = result.scan.frame + 1
     source = image_item(dicom("121112", "Source of Measurement"), reference)
-    statements = (value_item(each.name, each.value) for each in group.statements)
+    items = (value_item(each.name, each.value) for each in group.statements)
     children = [
         *related(Relationship.CONTEXT, *tracking),
         *related(Relationship.MODIFIER, _site(result.scan), *algorithm),
-        *related(Relationship.CONTAINS, source, *statements),
+        *related(Relationship.CONTAINS, source, *items),
     ]
     return container(dicom("125007", "Measurement Group"), children, template="1501")
 

@@ -7,7 +7,7 @@ from pydicom import Dataset
 from pydicom.valuerep import format_number_as_ds
 
 from octdr.reporting.codes import Concept
-from octdr.reporting.findings import Quantity, Value
+from octdr.reporting.statements import Quantity, Value
 
 MAX_SHORT_CODE = 16
 

@@ -99,7 +99,7 @@ def rounded(value: float, decimals: int = 0) -> str:
 
 def advice(result: Result) -> list[str]:
     """Why the scan is ungradable, then what else its reader should know."""
-    return [finding.advice for finding in (*result.quality.problems, *result.quality.notes)]
+    return [issue.advice for issue in (*result.quality.problems, *result.quality.notes)]
 
 
 def conclusion(result: Result) -> str:

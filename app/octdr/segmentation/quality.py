@@ -7,7 +7,7 @@ import numpy as np
 
 from octdr.anatomy import MACULA_RADIUS_UM, ColumnKind
 from octdr.arrays import Floats
-from octdr.result import Finding
+from octdr.result import QualityIssue
 from octdr.segmentation.clarity import measure_clarity
 from octdr.segmentation.coverage import passes_through_fovea, shows_macula
 from octdr.segmentation.curves import quantile
@@ -42,7 +42,7 @@ ADVICE = {
     Problem.UNCERTAIN: "The layers cannot be traced with confidence. Retake the scan with steady "
     "fixation. If it stays unreadable, refer the patient for an eye examination.",
 }
-BESIDE_PIT = Finding(
+BESIDE_PIT = QualityIssue(
     code="misses_fovea",
     advice="The scan passes beside the foveal pit, so it can miss central disease. "
     "Prefer a scan through the pit.",
@@ -62,14 +62,14 @@ MIN_CONFIDENCE = 0.55
 @dataclass(frozen=True)
 class Assessment:
     score: float
-    problems: list[Finding]
-    notes: list[Finding]
+    problems: list[QualityIssue]
+    notes: list[QualityIssue]
 
 
 def assess(segmentation: Segmentation) -> Assessment:
     confidence = segmentation.boundaries.confidence.mean(axis=0)[segmentation.macular]
     problem = _framing_problem(segmentation) or _clarity_problem(segmentation, confidence)
-    problems = [Finding(code=problem, advice=ADVICE[problem])] if problem else []
+    problems = [QualityIssue(code=problem, advice=ADVICE[problem])] if problem else []
     notes = [] if problem or passes_through_fovea(segmentation) else [BESIDE_PIT]
     return Assessment(round(float(confidence.mean()), 3) if confidence.size else 0, problems, notes)
 

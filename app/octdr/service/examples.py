@@ -2,13 +2,13 @@
 
 from octdr.anatomy import Boundary, Layer
 from octdr.result import (
-    Finding,
     Grade,
     LayerResult,
     MarkerProbabilities,
     ModelInfo,
     Outcome,
     Quality,
+    QualityIssue,
     Record,
     Result,
     ScanInfo,
@@ -45,7 +45,9 @@ UNGRADABLE = Result(
     threshold=DR.threshold,
     grade=None,
     layers=[LayerResult(name=layer.name) for layer in Layer],
-    quality=Quality(score=0, problems=[Finding(code="not_a_bscan", advice="Retake the scan.")]),
+    quality=Quality(
+        score=0, problems=[QualityIssue(code="not_a_bscan", advice="Retake the scan.")]
+    ),
     scan=ScanInfo(width=1024, height=496),
     model=DR.model,
 )

@@ -44,8 +44,8 @@ def _summary(result: Result) -> Summary:
         outcome=result.outcome,
         dr_probability=result.dr_probability,
         quality_score=result.quality.score,
-        problems=tuple(finding.code for finding in result.quality.problems),
-        notes=tuple(finding.code for finding in result.quality.notes),
+        problems=tuple(issue.code for issue in result.quality.problems),
+        notes=tuple(issue.code for issue in result.quality.notes),
     )
 
 

@@ -9,32 +9,32 @@ from octdr.reading.pictures.cursors import find_cursors
 from octdr.reading.pictures.painting import hidden_share, near_tissue, paint_over
 from octdr.reading.pictures.panels import find_b_scans
 from octdr.reading.pictures.strokes import find_grey_strokes, find_white_strokes
-from octdr.result import Crop, Finding
+from octdr.result import Crop, QualityIssue
 from octdr.scan import Scan
 
 MAX_HIDDEN_SHARE = 0.2
 
-FALSE_COLOUR = Finding(
+FALSE_COLOUR = QualityIssue(
     code="false_colour",
     advice="The scan is in false colour, which hides its reflectivity. Export it in grey.",
 )
-SEVERAL_B_SCANS = Finding(
+SEVERAL_B_SCANS = QualityIssue(
     code="several_b_scans",
     advice="The image shows more than one B-scan. Send each by itself.",
 )
-OBSCURED = Finding(
+OBSCURED = QualityIssue(
     code="obscured",
     advice="Drawn lines or text spoil the view of the retina. Export the scan without overlays.",
 )
-TOO_FEW_GREYS = Finding(
+TOO_FEW_GREYS = QualityIssue(
     code="too_few_greys",
     advice="The image has only a few shades of grey. Export the B-scan as an 8-bit grey PNG.",
 )
-MARKS_REMOVED = Finding(
+MARKS_REMOVED = QualityIssue(
     code="marks_removed",
     advice="Lines or text drawn on the scan were painted over. An export without them is better.",
 )
-INVERTED = Finding(code="inverted", advice="The scan was black on white, and was inverted.")
+INVERTED = QualityIssue(code="inverted", advice="The scan was black on white, and was inverted.")
 
 
 def to_scan(frame: Frame) -> Scan:

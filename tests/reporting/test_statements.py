@@ -1,5 +1,5 @@
 from octdr.reporting import codes
-from octdr.reporting.findings import groups
+from octdr.reporting.statements import groups
 from octdr.result import Outcome
 from tests.reporting.examinations import as_volume, examination
 
