@@ -13,6 +13,8 @@ class Include(StrEnum):
     MARKERS = "markers"
     THICKNESS_MAP = "thickness_map"
     IMAGE = "image"
+    LESIONS = "lesions"
+    FRAMES = "frames"
 
 
 class SegmenterName(StrEnum):

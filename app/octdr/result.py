@@ -26,6 +26,60 @@ class Outcome(StrEnum):
     UNGRADABLE = "ungradable"
 
 
+class Priority(StrEnum):
+    """Orders a queue of referrals. It promises no time to treatment."""
+
+    HIGH = "high"
+    NORMAL = "normal"
+
+
+class FindingCode(StrEnum):
+    INTRARETINAL_FLUID = "intraretinal_fluid"
+    SUBRETINAL_FLUID = "subretinal_fluid"
+    HYPERREFLECTIVE_FOCI = "hyperreflective_foci"
+    THICKENING = "thickening"
+    RPE_ELEVATION = "rpe_elevation"
+    EPIRETINAL_MEMBRANE = "epiretinal_membrane"
+    MACULAR_HOLE = "macular_hole"
+
+
+Reason = FindingCode | Literal["layers", "appearance"]
+
+
+class Finding(Record):
+    """A sign of disease that a clinician would point at."""
+
+    code: FindingCode
+    centre_involving: bool | None
+    """Within 500 µm of the fovea; null if the fovea was not found."""
+    frames: list[int]
+    """The frames that show it."""
+    area_px: int | None = None
+    """On the worst frame; null for a finding with no outline."""
+    area_mm2: float | None = None
+    """Needs both pixel sizes."""
+
+
+class LesionOutline(Record):
+    code: FindingCode
+    outline: list[tuple[float, float]]
+    """A closed curve, as (column, row) in the uploaded image."""
+
+
+class FrameResult(Record):
+    frame: int
+    findings: list[Finding]
+    problem: str | None = None
+    """The quality problem that kept this frame from being read, such as a blink."""
+    line: tuple[tuple[float, float], tuple[float, float]] | None = None
+    """With a thickness map: the frame's two ends, as (column, row) of the maps."""
+    lesions: list[LesionOutline] | None = None
+    """With `include=frames`."""
+    image: str | None = None
+    """With `include=frames`: a small JPEG in base64, to be stretched over `scan.crop` or the
+    whole image. Of many frames, only some have one."""
+
+
 class QualityIssue(Record):
     code: str
     advice: str
@@ -115,6 +169,12 @@ class ThicknessMap(Record):
     maps: dict[str, list[Curve]]
     """Thickness in µm, as a fundus photograph is shown: superior at the top."""
     etdrs: dict[str, Subfields]
+    against_normal: dict[str, Literal["thin", "normal", "thick"] | None] = {}
+    """Each subfield of the retina, against normal values; null where it was not measured."""
+    macular_volume_mm3: float | None = None
+    """ILM to BM inside the 6 mm circle; null unless all nine subfields were measured."""
+    fluid_volume_mm3: float = 0
+    """Intraretinal and subretinal fluid in the whole raster."""
 
 
 class ModelInfo(Record):
@@ -129,6 +189,15 @@ class Result(Record):
     outcome: Outcome
     refer: bool | None
     """True for `dr` and `other_abnormality`; null for `ungradable`."""
+    priority: Priority | None = None
+    """`high` for centre-involving fluid or a macular hole, `normal` for any other referral."""
+    reasons: list[Reason] = []
+    """Why it was referred, strongest first."""
+    findings: list[Finding] = []
+    central_thickness_px: float | None = None
+    """Mean ILM to BM over the central millimetre; null off the fovea."""
+    central_thickness_um: float | None = None
+    """Needs a stated pixel size. For a raster it is the central ETDRS subfield."""
     dr_probability: Probability | None
     """Weighs DR against a healthy retina."""
     threshold: Probability
@@ -140,6 +209,10 @@ class Result(Record):
     quality: Quality
     scan: ScanInfo
     model: ModelInfo
+    frames: list[FrameResult] | None = None
+    """For a file of several frames, in the order stored."""
+    lesions: list[LesionOutline] | None = None
+    """With `include=lesions`: those of the frame in `scan.frame`."""
     boundaries: dict[str, Curve] | None = None
     """With `include=boundaries`: as from `/segment`."""
     markers: dict[str, dict[str, list[float]]] | None = None
@@ -155,4 +228,5 @@ class Tracing(Record):
     """A row for each column of the image, the top row's centre being 0; null off the retina."""
     confidence: dict[str, Curve]
     """From 0 to 1, for each value in `boundaries`."""
+    lesions: list[LesionOutline] = []
     scan: ScanInfo
