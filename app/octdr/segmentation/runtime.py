@@ -1,11 +1,11 @@
 """Runs one exported network."""
 
-import os
 from typing import NamedTuple
 
 import numpy as np
 
 from octdr.arrays import Floats
+from octdr.inference import open_session
 
 
 class Prediction(NamedTuple):
@@ -21,14 +21,7 @@ class Prediction(NamedTuple):
 
 class Network:
     def __init__(self, onnx: bytes) -> None:
-        # It would otherwise report to its maker, and keep a device id on disk.
-        os.environ["ORT_DISABLE_TELEMETRY"] = "1"
-        import onnxruntime
-
-        options = onnxruntime.SessionOptions()
-        options.intra_op_num_threads = options.inter_op_num_threads = 1
-        options.enable_mem_pattern = False  # It would keep a plan for each strip size.
-        self._session = onnxruntime.InferenceSession(onnx, options, ["CPUExecutionProvider"])
+        self._session = open_session(onnx)
 
     def __call__(self, view: Floats) -> Prediction:
         image = np.ascontiguousarray(view.T, np.float32)

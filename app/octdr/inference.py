@@ -1,0 +1,19 @@
+"""Opens an ONNX network."""
+
+import os
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from onnxruntime import InferenceSession
+
+
+def open_session(onnx: bytes) -> "InferenceSession":
+    """On one thread: the workers are what runs in parallel."""
+    # It would otherwise report to its maker, and keep a device id on disk.
+    os.environ["ORT_DISABLE_TELEMETRY"] = "1"
+    import onnxruntime
+
+    options = onnxruntime.SessionOptions()
+    options.intra_op_num_threads = options.inter_op_num_threads = 1
+    options.enable_mem_pattern = False  # It would keep a plan for each input size.
+    return onnxruntime.InferenceSession(onnx, options, ["CPUExecutionProvider"])
