@@ -16,7 +16,6 @@ lint: .venv/.installed-lint
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
-	MYPYPATH=docker/bridge $(BIN)/mypy --strict --config-file=/dev/null docker/bridge/*.py
 	$(BIN)/lint-imports
 
 $(BIN)/python:

@@ -8,6 +8,7 @@ services:
       ORTHANC__DICOM_AET: OCTDR
       ORTHANC__AUTHENTICATION_ENABLED: "true"
       ORTHANC__REGISTERED_USERS: '{"octdr": "${ORTHANC_PASSWORD:-octdr}"}'
+      ORTHANC__DICOM_MODALITIES_IN_DATABASE: "true"
     ports:
       - "${ORTHANC_DICOM_HOST:-127.0.0.1}:4242:4242"
       - "127.0.0.1:8042:8042"
@@ -15,7 +16,9 @@ services:
       - orthanc:/var/lib/orthanc/db
 
   bridge:
-    build: .
+    build: ../..
+    command: [bridge]
+    healthcheck: {disable: true}  # The image's check is of the server.
     profiles: [pacs]
     restart: unless-stopped
     read_only: true
@@ -28,6 +31,7 @@ services:
       BRIDGE_OCTDR_URL: http://octdr:8000
       BRIDGE_API_KEY: ${BRIDGE_API_KEY:-${OCTDR_API_KEYS}}
       BRIDGE_SINCE: ${BRIDGE_SINCE:-}
+      BRIDGE_FORWARD_TO: ${BRIDGE_FORWARD_TO:-}
 
 volumes:
   orthanc:

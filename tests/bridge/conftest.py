@@ -1,14 +1,12 @@
-import sys
 from contextlib import contextmanager
-from pathlib import Path
 
 import pytest
 
+from octdr.bridge.peers import Orthanc
 from tests.bridge.pacs import LOGIN, Pacs, running
 from tests.reporting.tools import require
-from tests.server import environment, running_server
+from tests.server import OCTDR, environment, running_server
 
-BRIDGE = Path(__file__).parents[2] / "docker" / "bridge" / "bridge.py"
 KEY = "key-for-the-bridge"
 
 
@@ -24,6 +22,13 @@ def pacs(stopped_pacs):
         yield stopped_pacs
 
 
+@pytest.fixture
+def orthanc(stopped_pacs):
+    peer = Orthanc(stopped_pacs.url, *LOGIN)
+    with peer.client:
+        yield peer
+
+
 @pytest.fixture(scope="module")
 def service():
     require("Orthanc"), require("storescu")
@@ -33,7 +38,7 @@ def service():
 
 @pytest.fixture
 def bridge(stopped_pacs, service, tmp_path):
-    """Starts the bridge, without site-packages as in its image. Yields a reader of its log."""
+    """Starts the bridge. Yields a reader of its log."""
 
     @contextmanager
     def start(**overrides):
@@ -47,7 +52,7 @@ def bridge(stopped_pacs, service, tmp_path):
         }
         log = tmp_path / "bridge.log"
         log.write_text("")
-        with running([sys.executable, "-S", BRIDGE], log, environment(settings | overrides)):
+        with running([OCTDR, "bridge"], log, environment(settings | overrides)):
             yield log.read_text
 
     return start

@@ -31,6 +31,7 @@ class Pacs:
 
     def __init__(self, folder):
         self.folder, self.http_port, self.dicom_port = folder, free_port(), free_port()
+        self.other_pacs_port = free_port()
         self.url = f"http://127.0.0.1:{self.http_port}"
 
     @contextmanager
@@ -45,7 +46,12 @@ class Pacs:
             "DicomAlwaysAllowEcho": False,
             "DicomAlwaysAllowStore": False,
             "DicomCheckModalityHost": True,
-            "DicomModalities": {"scanner": ["SCANNER", "127.0.0.1", 104]},
+            "DicomModalities": {
+                "scanner": ["SCANNER", "127.0.0.1", 104],
+                "main": ["MAIN", "127.0.0.1", self.other_pacs_port],
+            },
+            "CheckRevisions": True,
+            "StableAge": 1,
             "SyncStorageArea": False,
         }
         path, log = self.folder / "orthanc.json", self.folder / "orthanc.log"
@@ -73,12 +79,14 @@ class Pacs:
         class Relay(BaseHTTPRequestHandler):
             def relay(self):
                 body = self.rfile.read(int(self.headers.get("Content-Length", 0)))
-                response = rest.request(self.command, self.path, content=body)
+                revision = {name: self.headers[name] for name in self.headers if name == "If-Match"}
+                response = rest.request(self.command, self.path, content=body, headers=revision)
                 self.send_response(500 if instance in self.path else response.status_code)
+                self.send_header("ETag", response.headers.get("ETag", ""))
                 self.end_headers()
                 self.wfile.write(response.content)
 
-            do_GET = do_POST = do_PUT = relay
+            do_GET = do_POST = do_PUT = do_DELETE = relay
 
         with HTTPServer(("127.0.0.1", 0), Relay) as proxy:
             threading.Thread(target=proxy.serve_forever).start()
@@ -89,6 +97,11 @@ class Pacs:
 
     def mark(self, instance):
         return self.rest.get(f"/instances/{instance}/metadata?expand").json().get("31850")
+
+    def unmark(self, instance):
+        path = f"/instances/{instance}/metadata/31850"
+        revision = self.rest.get(path).headers["ETag"]
+        self.rest.delete(path, headers={"If-Match": revision}).raise_for_status()
 
     def study(self, instance):
         study = self.rest.get(f"/instances/{instance}/study").json()["ID"]

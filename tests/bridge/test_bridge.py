@@ -1,11 +1,13 @@
 import io
 from datetime import date, timedelta
 
+import pytest
 from pydicom import dcmread, uid
 
 from octdr.simulation import simulate
 from tests.bridge.pacs import running
 from tests.dicoms import PATIENT_ID, opt_dataset
+from tests.reporting.tools import require
 from tests.server import OCTDR, environment, free_port, wait_for
 
 PIXELS = simulate().pixels
@@ -35,7 +37,7 @@ def test_a_restart_repeats_only_unmarked_work_and_makes_no_duplicate(pacs, bridg
     with bridge():
         report = report_of(pacs, interrupted)
     # As if the bridge had died after storing the report, before marking the scan.
-    pacs.rest.delete(f"/instances/{interrupted}/metadata/31850").raise_for_status()
+    pacs.unmark(interrupted)
     with bridge() as log:
         assert report_of(pacs, interrupted) == report
     assert pacs.study(interrupted) == {interrupted, report}
@@ -63,11 +65,43 @@ def test_it_outlasts_orthanc_and_notices_a_new_archive(stopped_pacs, bridge):
                 assert report_of(pacs, scan) in pacs.study(scan)
 
 
+@pytest.mark.parametrize("scans", [1, 3])
+def test_a_new_archive_is_read_from_its_start_however_long_its_log(stopped_pacs, orthanc, scans):
+    for database, count in (("first", 1), ("second", scans)):
+        with stopped_pacs.running(database) as pacs:
+            sent = [f"instances/{pacs.send(opt_dataset(PIXELS))}" for _ in range(count)]
+            assert list(orthanc.arrivals()) == sent
+            assert list(orthanc.arrivals()) == []
+
+
+def test_deleting_the_newest_study_replays_nothing(pacs, orthanc):
+    *_, newest = [pacs.send(opt_dataset(PIXELS)) for _ in range(3)]
+    assert len(list(orthanc.arrivals())) == 3
+    pacs.rest.delete(f"/instances/{newest}").raise_for_status()
+    assert list(orthanc.arrivals()) == []
+    later = pacs.send(opt_dataset(PIXELS))
+    assert list(orthanc.arrivals()) == [f"instances/{later}"]
+
+
+def test_a_report_is_forwarded_once_the_other_pacs_answers(pacs, bridge, tmp_path):
+    scan, received = pacs.send(opt_dataset(PIXELS)), tmp_path / "received"
+    received.mkdir()
+    with bridge(BRIDGE_FORWARD_TO="misspelt") as log:
+        report = report_of(pacs, scan)
+        wait_for(lambda: "knows no modality" in log())
+    with bridge(BRIDGE_FORWARD_TO="main") as log:
+        wait_for(lambda: f"Will try instances/{report} again" in log())
+        storescp = [require("storescp"), "-od", received, str(pacs.other_pacs_port)]
+        with running(storescp, tmp_path / "storescp.log"):
+            wait_for(lambda: pacs.mark(report) == "forwarded main")
+    assert [dcmread(path).Modality for path in received.iterdir()] == ["SR"]
+
+
 def test_an_instance_that_orthanc_cannot_serve_holds_up_no_other(pacs, bridge):
     broken, scan = (pacs.send(opt_dataset(PIXELS)) for _ in range(2))
     with pacs.failing_on(broken) as url, bridge(ORTHANC_URL=url) as log:
         assert report_of(pacs, scan) in pacs.study(scan)
-        wait_for(lambda: log().count(f"Will try {broken} again") >= 2)
+        wait_for(lambda: log().count(f"Will try instances/{broken} again") >= 2)
     assert pacs.mark(broken) is None
 
 
@@ -88,6 +122,8 @@ def test_only_oct_is_sent_and_a_refused_scan_holds_up_no_other(pacs, bridge):
         assert all(report_of(pacs, scan) in pacs.study(scan) for scan in (screenshot, volume))
     assert pacs.mark(both_eyes).startswith("refused laterality_conflict: ")
     assert pacs.mark(photograph) is None
+    with bridge() as log:  # Its mark is written again, which needs the mark's revision.
+        wait_for(lambda: f"Refused instances/{both_eyes}" in log())
 
 
 def test_scans_received_before_the_starting_date_are_left_alone(pacs, bridge):

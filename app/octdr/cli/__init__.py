@@ -2,6 +2,7 @@
 
 import typer
 
+from octdr.cli.bridge import bridge
 from octdr.cli.diagnose import diagnose
 from octdr.cli.evaluate import evaluate
 from octdr.cli.score_layers import score_layers
@@ -19,8 +20,9 @@ app = typer.Typer(
     rich_markup_mode=None,
     pretty_exceptions_enable=False,
 )
-COMMANDS = (serve, diagnose, train, evaluate, simulate, score_layers, train_segmenter, train_atlas)
-for command in COMMANDS:
+CLINICAL = (serve, diagnose, bridge)
+RESEARCH = (train, evaluate, simulate, score_layers, train_segmenter, train_atlas)
+for command in (*CLINICAL, *RESEARCH):
     app.command()(command)
 
 
