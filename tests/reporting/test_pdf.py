@@ -44,7 +44,10 @@ def test_the_grid_puts_the_nasal_side_toward_the_nose(eye, nasal_is_right):
 
 @pytest.mark.parametrize(
     ("subject", "shown"),
-    [("<b>a&amp;</i>", "<b>a&amp;</i>"), ("Zoë (1", "Zoë (1"), ("山7", "\\u5c717")],
+    [
+        *((same, same) for same in ("<b>a&amp;</i>", "Zoë (1", "Łódź-7", "Жуків-7", "Ωμέγα-7")),
+        ("山7", "\\u5c717"),
+    ],
 )
 def test_a_subject_stays_text(subject, shown):
     assert shown in only_page(examination(), subject)

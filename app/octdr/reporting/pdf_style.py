@@ -4,20 +4,27 @@ from collections.abc import Sequence
 from enum import Enum
 from xml.sax.saxutils import escape
 
+from font_source_sans_pro import font_files_ttf
 from reportlab.lib.colors import Color, HexColor, white
 from reportlab.lib.enums import TA_RIGHT
 from reportlab.lib.pagesizes import A4
 from reportlab.lib.styles import ParagraphStyle
+from reportlab.pdfbase.pdfmetrics import getFont, registerFont
+from reportlab.pdfbase.ttfonts import TTFont
 from reportlab.platypus import Flowable, HRFlowable, Paragraph, Table
 
 from octdr.reporting.palette import Colour
 
 MARGIN = 42
 WIDTH = A4[0] - 2 * MARGIN
-REGULAR, BOLD = "Helvetica", "Helvetica-Bold"
+REGULAR, BOLD = "SourceSansPro", "SourceSansProSemibold"
+"""Embedded, since PDF's built-in fonts lack Polish, Greek and Cyrillic."""
 INK, GREY, HAIRLINE = HexColor("#111827"), HexColor("#566070"), HexColor("#d5d9e0")
 LONGEST_TEXT = 1200
 """In characters. A header can hold megabytes where a patient ID should be."""
+
+for _name in (REGULAR, BOLD):
+    registerFont(TTFont(_name, font_files_ttf[_name]))
 
 
 def _style(size: float, font: str = REGULAR, ink: Color = INK, **more: float) -> ParagraphStyle:
@@ -37,9 +44,10 @@ class Style(Enum):
 
 
 def text(words: str, style: Style = Style.BODY) -> Paragraph:
-    """Never read as markup. A character outside PDF's built-in fonts is shown as its escape."""
-    printable = words[:LONGEST_TEXT].encode("cp1252", "backslashreplace").decode("cp1252")
-    return Paragraph(escape(printable), style.value)
+    """Never read as markup. A character that the font lacks is shown as its escape."""
+    known = getFont(style.value.fontName).face.charToGlyph
+    letters = (one if ord(one) in known else ascii(one)[1:-1] for one in words[:LONGEST_TEXT])
+    return Paragraph(escape("".join(letters)), style.value)
 
 
 def colour(rgb: Colour) -> Color:

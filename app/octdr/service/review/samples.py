@@ -2,12 +2,12 @@
 
 import io
 from functools import cache
+from typing import Any
 
 import numpy as np
 from pydicom import Dataset, uid
 
 from octdr.labelled import LabelledScan
-from octdr.reporting.sr_items import dataset
 from octdr.simulation import Condition, Scanner, simulate
 from octdr.simulation.volume import Volume
 
@@ -47,6 +47,12 @@ def sample(name: str) -> bytes:
     buffer = io.BytesIO()
     scan.save_as(buffer, enforce_file_format=True)
     return buffer.getvalue()
+
+
+def dataset(**attributes: Any) -> Dataset:
+    made = Dataset()
+    made.update(attributes)
+    return made
 
 
 def _geometry(scan: LabelledScan) -> Dataset:
