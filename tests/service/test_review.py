@@ -1,10 +1,9 @@
 """The review page's routes. test_review_page.py drives the page itself."""
 
 import re
-import subprocess
-import sys
 
 import httpx
+import psutil
 import pytest
 
 from octdr.result import Outcome
@@ -40,6 +39,11 @@ def test_every_outcome_has_words(client):
     assert set(client.get("/review/vocabulary.json").json()["verdicts"]) == set(Outcome)
 
 
-def test_the_router_loads_no_numpy():
-    check = "import sys, octdr.service.review; print('numpy' in sys.modules)"
-    assert subprocess.check_output([sys.executable, "-c", check], text=True) == "False\n"
+def test_serving_a_sample_loads_no_numpy_into_the_server():
+    with running_server() as server:
+        assert (
+            httpx.get(f"{server.url}/review/samples/healthy", timeout=60).content[128:132]
+            == b"DICM"
+        )
+        libraries = psutil.Process(server.process.pid).memory_maps()
+    assert [library.path for library in libraries if "numpy" in library.path] == []

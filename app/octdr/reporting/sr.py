@@ -8,7 +8,6 @@ import highdicom as hd
 from pydicom import DataElement, Dataset, uid
 from pydicom.config import IGNORE, disable_value_validation
 from pydicom.datadict import dictionary_VR
-from pydicom.sr.coding import Code
 
 from octdr.errors import InputError
 from octdr.pipeline import Examination
@@ -86,8 +85,8 @@ def _item(statement: statements.Statement) -> hd.sr.ContentItem:
     return hd.sr.TextContentItem(name, value, _CONTAINS)
 
 
-def _code(concept: Concept) -> Code:
-    return Code(concept.code, concept.scheme.designator, concept.meaning)
+def _code(concept: Concept) -> hd.sr.CodedConcept:
+    return hd.sr.CodedConcept(concept.code, concept.scheme.designator, concept.meaning)
 
 
 def _series(result: Result, filing: Filing, kind: str) -> dict[str, Any]:
@@ -116,7 +115,8 @@ def _source(scan: Scan) -> Dataset:
 def _evidence(source: Dataset) -> Dataset:
     """The scan's UIDs. Its other tags are left blank, since highdicom refuses malformed ones."""
     evidence = Dataset()
-    evidence.update(dict.fromkeys((*_PATIENT, *_STUDY)))
+    for keyword in (*_PATIENT, *_STUDY):
+        setattr(evidence, keyword, None)
     # Scripts often leave the class out, and a reference must have one.
     evidence.SOPClassUID = clean_uid(source, "SOPClassUID") or uid.OphthalmicTomographyImageStorage
     for keyword in ("StudyInstanceUID", "SeriesInstanceUID", "SOPInstanceUID"):

@@ -1,5 +1,9 @@
 """Serves the page. It reaches the service through `/diagnose`, like any other client."""
 
+import asyncio
+import subprocess
+import sys
+from functools import cache
 from pathlib import Path
 
 from fastapi import APIRouter, HTTPException
@@ -21,7 +25,9 @@ MEDIA_TYPES = {
     ".svg": "image/svg+xml",
 }
 """Stated, because the system's own table can give scripts a type that browsers will not run."""
+SAMPLES = ("healthy", "oedema", "other", "weak", "volume")
 
+_simulating = asyncio.Lock()
 router = APIRouter(include_in_schema=False)
 
 
@@ -43,10 +49,14 @@ async def asset(name: str) -> FileResponse:
 
 
 @router.get("/review/samples/{name}")
-def simulated_scan(name: str) -> Response:
-    """Not `async`, so that importing and simulating happen off the event loop."""
-    from octdr.service.review.samples import NAMES, sample
-
-    if name not in NAMES:
+async def simulated_scan(name: str) -> Response:
+    if name not in SAMPLES:
         raise HTTPException(404)
-    return Response(sample(name), headers=HEADERS, media_type="application/dicom")
+    async with _simulating:  # The route needs no key, so a crowd must cost no more than one caller.
+        scan = await asyncio.to_thread(_simulate, name)
+    return Response(scan, headers=HEADERS, media_type="application/dicom")
+
+
+@cache
+def _simulate(name: str) -> bytes:
+    return subprocess.check_output([sys.executable, "-Pm", f"{__package__}.samples", name])

@@ -1,7 +1,7 @@
-"""Simulated scans for trying the page. Imported on first use, because it loads numpy."""
+"""Simulated scans for trying the page. Run as a program, so that the server loads no numpy."""
 
 import io
-from functools import cache
+import sys
 from typing import Any
 
 import numpy as np
@@ -23,10 +23,8 @@ _LINES = {
         Scanner(signal_loss=0.5, tissue_noise=0.14, background_noise=0.12),
     ),
 }
-NAMES = {*_LINES, "volume"}
 
 
-@cache
 def sample(name: str) -> bytes:
     """As DICOM with just the tags that octdr reads, so that every report can be tried."""
     if name == "volume":
@@ -51,7 +49,8 @@ def sample(name: str) -> bytes:
 
 def dataset(**attributes: Any) -> Dataset:
     made = Dataset()
-    made.update(attributes)
+    for keyword, value in attributes.items():
+        setattr(made, keyword, value)
     return made
 
 
@@ -66,3 +65,7 @@ def _geometry(scan: LabelledScan) -> Dataset:
 def _position(frame: int) -> Dataset:
     height_mm = -frame * _VOLUME.frame_um / UM_PER_MM
     return dataset(PlanePositionSequence=[dataset(ImagePositionPatient=[0, 0, height_mm])])
+
+
+if __name__ == "__main__":
+    sys.stdout.buffer.write(sample(sys.argv[1]))
