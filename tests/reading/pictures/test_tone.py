@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from octdr.reading.pictures.tone import is_black_on_white, to_eight_bits
-from octdr.simulation import random_scan
+from octdr.simulation import random_scan, simulate
 
 
 @pytest.mark.parametrize(
@@ -25,6 +25,39 @@ def test_burned_in_white_does_not_crush_twelve_bit_data(pixels):
     words = pixels.astype(np.uint16) * 16
     words[:4, :40] = 65535
     np.testing.assert_array_equal(to_eight_bits(words)[4:], pixels[4:])
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_linear_intensities_give_the_display_form(seed):
+    pixels = simulate(seed).pixels
+    linear = (pixels / 255) ** 4
+    np.testing.assert_array_equal(to_eight_bits(linear.astype(np.float32)), pixels)
+    words = to_eight_bits(np.rint(linear * 65535).astype(np.uint16))
+    np.testing.assert_allclose(words[pixels > 40], pixels[pixels > 40], atol=1)
+
+
+@pytest.mark.parametrize("unit", [1e-6, 4095, 1e9])
+def test_linear_intensities_in_any_unit_keep_the_display_contrast(unit, pixels):
+    grey = to_eight_bits((pixels / 255) ** 4 * unit)
+    assert np.corrcoef(grey.ravel(), pixels.ravel())[0, 1] > 0.999
+    assert grey.mean() == pytest.approx(pixels.mean(), rel=0.2)
+
+
+@pytest.mark.parametrize("power", [1, 4])
+def test_huge_floats_are_missing_pixels(power, pixels):
+    values = ((pixels / 255) ** power).astype(np.float32)
+    values[:100] = np.finfo(np.float32).max
+    grey = to_eight_bits(values)
+    assert not grey[:100].any()
+    np.testing.assert_array_equal(grey[100:], pixels[100:])
+
+
+@pytest.mark.parametrize("name", ["macula", "circle"])
+def test_real_linear_intensities_are_shown_as_heidelberg_shows_them(name, real_data):
+    file = (real_data / "exports" / f"spectralis_{name}.vol").read_bytes()
+    values = np.frombuffer(file[-496 * 768 * 4 :], "<f4").reshape(496, 768)
+    shown = 255 * np.where(values < 1e30, values, 0).clip(0, 1) ** 0.25
+    np.testing.assert_allclose(to_eight_bits(values), shown, atol=0.51)
 
 
 def test_values_that_are_not_numbers_become_black():

@@ -3,7 +3,7 @@
 import cv2
 import numpy as np
 
-from octdr.arrays import Pixels
+from octdr.arrays import Floats, Pixels
 from octdr.reading.frames import Samples
 
 WHITE = 255
@@ -14,6 +14,10 @@ MIN_LIGHT_SHARE = 0.3
 """A B-scan is mostly background, so at least this much of a black-on-white one is light."""
 MAX_WEDGE_SHARE = 0.6
 OUTLIER_RATIO = 8
+MISSING = 1e30
+"""Heidelberg marks a missing pixel with the largest float."""
+MAX_LINEAR_MEAN = 0.115
+"""As a share of the 99th percentile. Real scans give 0.02 to 0.1 if linear, else 0.15 to 0.5."""
 SAMPLES_A_SIDE = 64
 MIN_GREYS = 10
 """Real scans have over a hundred. At 16 the outcome holds; at 8 it starts to change."""
@@ -26,9 +30,11 @@ def to_eight_bits(samples: Samples) -> Pixels:
     """
     if samples.dtype == np.uint8:
         return np.ascontiguousarray(samples)
-    values = samples.astype(np.float32)
     if samples.dtype.kind == "f":
-        values[~np.isfinite(values)] = 0
+        samples = np.where(np.abs(samples) < np.float32(MISSING), samples, 0)
+    values = samples.astype(np.float32)
+    if _is_linear(values):
+        return _fourth_root(values, 1 if samples.dtype.kind == "f" else np.iinfo(samples.dtype).max)
     low, peak = float(values.min()), float(values.max())
     black = low if low < 0 or low > peak / 2 else 0.0
     # Burned-in text or a padding value can lie far above all the tissue.
@@ -42,6 +48,28 @@ def to_eight_bits(samples: Samples) -> Pixels:
         gain = 2.0 ** (8 - int(span).bit_length())
         offset = (gain - 1) / 2  # Turns rounding into dropping the low bits.
     return np.asarray(cv2.convertScaleAbs(values, alpha=gain, beta=offset - black * gain), np.uint8)
+
+
+def _is_linear(values: Floats) -> bool:
+    """Linear intensities leave all but the brightest layers near zero.
+
+    Black and the peak abstain: they are padding, a registration wedge or burned-in text.
+    """
+    sample = thinned(values)
+    lit = sample[(sample > 0) & (sample < sample.max())]
+    if not lit.size or sample.min() < 0:
+        return False
+    bright = np.percentile(lit, 99)
+    return bool(np.minimum(lit, bright).mean() < MAX_LINEAR_MEAN * bright)
+
+
+def _fourth_root(values: Floats, full_scale: float) -> Pixels:
+    """As Heidelberg displays them. White is the type's full scale, unless the tissue is far off."""
+    sample = thinned(values)
+    bright = float(np.percentile(sample[sample < sample.max()], 99.5))
+    white = full_scale if full_scale / 32 < bright <= full_scale else 2 * bright or 1
+    display = np.sqrt(np.sqrt(values.clip(0, white) / white))
+    return np.asarray(cv2.convertScaleAbs(display, alpha=WHITE), np.uint8)
 
 
 def is_black_on_white(grey: Pixels) -> bool:
