@@ -12,7 +12,7 @@ import octdr
 from octdr.bundle import Bundle
 from octdr.pipeline import Pipeline
 from octdr.reporting import write_report
-from octdr.workers.parameters import DiagnoseParameters, SegmentParameters
+from octdr.workers.jobs import Diagnose, Segment
 from tests.server import OCTDR, environment, running_server
 
 
@@ -36,11 +36,11 @@ class Python:
     def __call__(self, case):
         data = case.path.read_bytes()
         if case.segments:
-            given = SegmentParameters.parse(case.parameters)
-            return self.pipeline.segment(data, given.options(), given.segmenter)
-        given = DiagnoseParameters.parse(case.parameters)
+            given = Segment.parse(case.parameters)
+            return self.pipeline.segment(data, given, given.segmenter)
+        given = Diagnose.parse(case.parameters)
         if "format" in case.parameters:
-            return write_report(self.pipeline, data, given.options(), given.format)
+            return write_report(self.pipeline, data, given, given.format)
         return octdr.diagnose(data, include=given.include)
 
 

@@ -50,7 +50,7 @@ class Connection:
         await self._writer.wait_closed()
 
     async def request(self, method, path, body=b"", id=""):
-        head = f"{method} {path} HTTP/1.1\r\nHost: octdr\r\nX-Request-ID: {id}\r\n"
+        head = f"{method} {path} HTTP/1.1\r\nHost: localhost\r\nX-Request-ID: {id}\r\n"
         self._writer.write(f"{head}Content-Length: {len(body)}\r\n\r\n".encode() + body)
         status, *lines = (await self._reader.readuntil(b"\r\n\r\n")).decode().strip().splitlines()
         headers = dict(line.split(": ", 1) for line in lines)

@@ -1,6 +1,8 @@
 """Every error that octdr raises on purpose. The message says what to do about it."""
 
+import traceback
 from http import HTTPStatus
+from pathlib import Path
 
 
 class OctdrError(Exception):
@@ -8,6 +10,18 @@ class OctdrError(Exception):
 
     code = "error"
     status = HTTPStatus.INTERNAL_SERVER_ERROR
+    origin: str | None = None
+    """For a bug: its type and where it was raised. Never its message, which may quote the file."""
+
+    def problem_details(self) -> dict[str, str | int]:
+        """RFC 9457, as clients see it over HTTP and in a JSON line."""
+        return {
+            "type": "about:blank",
+            "title": self.status.phrase,
+            "status": int(self.status),
+            "code": self.code,
+            "detail": str(self),
+        }
 
 
 class InputError(OctdrError):
@@ -60,3 +74,95 @@ class DatasetError(OctdrError):
     """A manifest or a folder of labelled scans cannot be trained or evaluated on."""
 
     code = "bad_dataset"
+
+
+class InvalidParameterError(InputError):
+    code = "invalid_parameter"
+
+
+class SettingsError(OctdrError):
+    code = "bad_settings"
+
+
+class OutputError(OctdrError):
+    code = "bad_output"
+
+
+class ClusterError(OctdrError):
+    code = "bad_cluster"
+
+
+class UnavailableError(OctdrError):
+    """The same request may succeed later."""
+
+    status = HTTPStatus.SERVICE_UNAVAILABLE
+
+
+class WorkerLostError(UnavailableError):
+    code = "worker_lost"
+
+
+class TimedOutError(UnavailableError):
+    code = "timed_out"
+
+
+class NotReadyError(UnavailableError):
+    code = "not_ready"
+
+
+class FileAccessError(InputError):
+    code = "file_access"
+
+
+class InternalError(OctdrError):
+    code = "internal_error"
+
+
+class MissingFileError(InputError):
+    code = "missing_file"
+
+
+class MalformedUploadError(InputError):
+    code = "malformed_upload"
+    status = HTTPStatus.BAD_REQUEST
+
+
+class SlowUploadError(OctdrError):
+    code = "slow_upload"
+    status = HTTPStatus.REQUEST_TIMEOUT
+
+
+class HungUpError(OctdrError):
+    """Only the log sees this one."""
+
+    code = "client_hung_up"
+    status = HTTPStatus.BAD_REQUEST
+
+
+class UnauthorizedError(OctdrError):
+    code = "unauthorized"
+    status = HTTPStatus.UNAUTHORIZED
+
+
+class ForbiddenError(OctdrError):
+    code = "forbidden"
+    status = HTTPStatus.FORBIDDEN
+
+
+class OverloadedError(UnavailableError):
+    code = "overloaded"
+
+
+def as_octdr_error(error: Exception) -> OctdrError:
+    """Anything that was not raised on purpose is a bug."""
+    if isinstance(error, OctdrError):
+        return error
+    bug = InternalError("octdr failed unexpectedly. Report this, with the request's log line.")
+    bug.origin = origin_of(error)
+    return bug
+
+
+def origin_of(error: BaseException) -> str:
+    frames = reversed(traceback.extract_tb(error.__traceback__))
+    places = (f"{Path(frame.filename).name}:{frame.lineno}" for frame in frames)
+    return " < ".join([type(error).__name__, *places])

@@ -8,11 +8,13 @@ import psutil
 import pytest
 from pydicom.data import get_testdata_file
 
+from octdr.cli import batch
 from octdr.options import Options
+from octdr.simulation import Condition
 from tests.scans import simulated_png
 from tests.server import OCTDR, environment, has_ended, wait_for
 
-PNG = simulated_png()
+PNG, OEDEMA = simulated_png(), simulated_png(Condition.OEDEMA)
 
 
 @pytest.fixture(autouse=True)
@@ -98,6 +100,33 @@ def test_a_report_is_never_replaced_by_that_of_another_scan_with_its_name(archiv
     report.unlink()
     assert diagnose("archive/right", *options).returncode == 0
     assert diagnose("archive/left", *options).returncode == 1
+
+
+def test_a_changed_scan_gets_a_new_row_and_a_new_report(archive):
+    arguments, reports = ["archive", "--results", "results.csv"], ["--format=json", "--out=out"]
+    diagnose(*arguments, *reports)
+    (archive / "left/scan.png").write_bytes(OEDEMA)
+    assert "1 of a file that has changed" in diagnose(*arguments).stderr
+    (row,) = csv.DictReader((archive.parent / "results.csv").read_text().splitlines())
+    assert row["refer"] == "True"
+    diagnose(*arguments, *reports)
+    assert json.loads((archive.parent / "out/left/scan.png.json").read_text())["refer"]
+
+
+def test_a_part_that_a_table_cannot_hold_is_not_dropped_silently(archive):
+    run = diagnose("archive", "--results", "results.csv", "--include", "markers,boundaries")
+    assert "no place for boundaries." in run.stderr
+    (row,) = csv.DictReader((archive.parent / "results.csv").read_text().splitlines())
+    assert float(row["ONL_thickness_p50_um"]) > float(row["ELM_thickness_p50_um"]) > 0
+
+
+def test_progress_is_logged_on_the_way_and_the_total_once(monkeypatch, capsys):
+    monkeypatch.setattr(batch, "LOGGED_PROGRESS_S", -1)
+    with batch.Terminal(total=2, resumed=0, json=False, table=True) as shown:
+        shown.count("no_dr")
+        shown.count("dr")
+    lines = capsys.readouterr().err.splitlines()
+    assert lines == ["1 of 2 files: 1 no_dr.", "2 of 2 files: 1 no_dr, 1 dr."]
 
 
 @pytest.mark.parametrize("interruption", [signal.SIGINT, signal.SIGKILL])

@@ -6,8 +6,9 @@ from pathlib import Path
 import pytest
 import yaml
 
+from octdr.errors import SettingsError
+from octdr.reading.limits import MAX_UPLOAD_BYTES
 from octdr.service.settings import Settings
-from octdr.workers.errors import SettingsError
 
 ROOT = Path(__file__).parents[2]
 DOCKERFILE = (ROOT / "Dockerfile").read_text()
@@ -66,3 +67,12 @@ def test_a_stopping_server_has_time_for_its_longest_job():
     longest = Settings().job_timeout
     assert POD["terminationGracePeriodSeconds"] > longest
     assert int(COMPOSE["stop_grace_period"].removesuffix("s")) > longest
+
+
+def test_the_default_limits_fit_the_default_memory():
+    limits, settings = CONTAINER["resources"]["limits"], Settings()
+    assert (COMPOSE["cpus"], COMPOSE["mem_limit"]) == ("${OCTDR_CPUS:-2}", "${OCTDR_MEMORY:-4g}")
+    assert limits == {"cpu": "2", "memory": "4Gi"}
+    server_and_libraries = 256 * 2**20
+    assert settings.queue_bytes + 2 * settings.worker_bytes + server_and_libraries <= 4 * 2**30
+    assert settings.queue_bytes > MAX_UPLOAD_BYTES

@@ -1,8 +1,7 @@
 import pytest
 
-from octdr.errors import TooLargeError
+from octdr.errors import OverloadedError, TooLargeError
 from octdr.service.admission import Admission
-from octdr.service.errors import OverloadedError
 
 
 def test_bytes_are_shared_and_given_back():

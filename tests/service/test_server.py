@@ -6,7 +6,9 @@ import httpx
 import pytest
 
 from tests.server import has_ended, running_server, wait_for
-from tests.service.wire import answer, posting, posting_two
+from tests.service.wire import KEY, answer, posting, posting_two
+
+CLOSE = {"Connection": "close"}
 
 
 def test_sigterm_finishes_what_was_accepted(png):
@@ -44,3 +46,15 @@ def test_tls(tmp_path, png):
     with running_server("--tls-cert", cert, "--tls-key", key) as server:
         trust = ssl.create_default_context(cafile=cert)
         assert httpx.post(f"{server.url}/diagnose", content=png, verify=trust).status_code == 200
+
+
+def test_a_refusal_reaches_a_client_that_sends_everything_first(guarded):
+    with posting(guarded, bytes(30_000_000), headers=CLOSE) as connection:
+        assert answer(connection)[0] == 401
+
+
+def test_an_answer_is_followed_by_the_close(guarded, png):
+    with posting(guarded, png, headers=CLOSE | KEY) as connection:
+        everything = b"".join(iter(lambda: connection.sock.recv(2**16), b""))
+    assert everything.startswith(b"HTTP/1.1 200")
+    assert everything.endswith(b"}")

@@ -1,7 +1,7 @@
 import pytest
 
+from octdr.errors import SettingsError
 from octdr.service.settings import Settings
-from octdr.workers.errors import SettingsError
 
 
 def test_the_default_is_loopback():

@@ -3,18 +3,19 @@ import os
 import signal
 import sys
 
+import numpy as np
 import psutil
 import pytest
 
 from octdr.bundle import Bundle, Part
 from octdr.errors import BundleError
 from octdr.simulation import simulate
-from octdr.workers import turn
-from octdr.workers.messages import Answer, Diagnose
-from octdr.workers.payload import Payload
-from octdr.workers.pool import Pool, available_cpus
+from octdr.workers import worker as worker_module
+from octdr.workers.jobs import Answer, Diagnose
+from octdr.workers.pipes import Payload
+from octdr.workers.pool import Pool, PoolSettings, available_cpus
 from tests.dicoms import opt_dicom
-from tests.scans import simulated_png
+from tests.scans import encode, simulated_png
 from tests.server import PATIENCE_S, has_ended
 
 JOB = Diagnose()
@@ -26,9 +27,11 @@ def scan(tmp_path):
     return tmp_path / "scan.png"
 
 
-def with_pool(scenario, time_limit_s=10 * PATIENCE_S):
+def with_pool(scenario, job_timeout=10 * PATIENCE_S, **more):
+    settings = PoolSettings(job_timeout=job_timeout, **more)
+
     async def run():
-        async with asyncio.timeout(PATIENCE_S), Pool(1, Bundle.load(), time_limit_s) as pool:
+        async with asyncio.timeout(PATIENCE_S), Pool(1, Bundle.load(), settings) as pool:
             await scenario(pool, *workers())
 
     asyncio.run(run())
@@ -53,7 +56,7 @@ def test_the_time_limit_stops_the_work_and_spares_the_next_job(scan):
         assert has_ended(worker)
         assert isinstance(following, Answer)
 
-    with_pool(scenario, time_limit_s=1)
+    with_pool(scenario, job_timeout=1)
 
 
 def test_a_crash_in_the_middle_of_a_large_file_loses_only_that_job(scan):
@@ -85,7 +88,7 @@ def test_an_abandoned_job_costs_its_worker_only_if_it_runs_on(scan, monkeypatch)
         await abandon(pool, scan)
         assert (await pool.run(Diagnose(id="mine"), scan)).json.startswith(b'{"id":"mine"')
         assert not has_ended(worker)
-        monkeypatch.setattr(turn, "ABANDONED_GRACE_S", 0)
+        monkeypatch.setattr(worker_module, "ABANDONED_GRACE_S", 0)
         worker.suspend()
         await abandon(pool, scan)
         await until(lambda: has_ended(worker))
@@ -107,7 +110,7 @@ def test_jobs_are_refused_while_no_worker_can_start(scan, monkeypatch):
 
 def test_models_that_cannot_diagnose_stop_start_up(bundle):
     async def start():
-        async with Pool(2, Bundle.of(parts, "broken", bundle.manifest.card), 1):
+        async with Pool(2, Bundle.of(parts, "broken", bundle.manifest.card), PoolSettings()):
             pass
 
     parts = bundle.parts | {Part.TRACER: b"not a network"}
@@ -138,6 +141,20 @@ def test_a_worker_keeps_no_volume_that_it_has_answered(tmp_path):
         assert sizes[-1] - sizes[0] < volume.stat().st_size
 
     with_pool(scenario)
+
+
+def test_a_file_that_needs_too_much_memory_is_refused_and_the_worker_lives(scan):
+    huge = Payload()
+    huge.append(encode(np.zeros((6000, 6000), np.float32), "TIFF", compression="packbits"))
+
+    async def scenario(pool, worker):
+        refusal = await pool.run(JOB, huge)
+        assert (refusal.code, refusal.status) == ("too_large", 413)
+        assert "OCTDR_WORKER_BYTES" in str(refusal)
+        assert isinstance(await pool.run(JOB, scan), Answer)
+        assert not has_ended(worker)
+
+    with_pool(scenario, worker_bytes=400 * 2**20)
 
 
 def test_the_default_size_follows_the_cpus_allowed():

@@ -1,19 +1,19 @@
 import os
 
 from octdr.reading.limits import MAX_UPLOAD_BYTES
-from octdr.workers.messages import Diagnose
+from octdr.workers.jobs import Diagnose
 from octdr.workers.tasks import perform
 
 
 def test_a_missing_file_says_so(pipeline, tmp_path):
     failure = perform(pipeline, Diagnose(), tmp_path / "gone.png")
     assert failure.code == "file_access"
-    assert "No such file" in failure.detail
+    assert "No such file" in str(failure)
 
 
 def test_a_pipe_is_refused_and_not_waited_for(pipeline, tmp_path):
     os.mkfifo(tmp_path / "pipe")
-    assert "a pipe" in perform(pipeline, Diagnose(), tmp_path / "pipe").detail
+    assert "a pipe" in str(perform(pipeline, Diagnose(), tmp_path / "pipe"))
 
 
 def test_a_huge_file_is_refused_unread(pipeline, tmp_path):
@@ -30,4 +30,4 @@ def test_a_bug_is_reported_without_its_message():
     failure = perform(Broken(), Diagnose(), b"")
     assert (failure.status, failure.code) == (500, "internal_error")
     assert failure.origin.startswith("KeyError < test_tasks.py")
-    assert "Quixote" not in repr(failure)
+    assert "Quixote" not in repr([failure, vars(failure)])

@@ -32,6 +32,5 @@ def main() -> None:
     except OctdrError as error:
         raise SystemExit(f"Error: {error}") from error
     except OSError as error:
-        if error.filename is None:
-            raise
-        raise SystemExit(f"Error: cannot use {error.filename}: {error.strerror}.") from error
+        what = f"cannot use {error.filename}: " if error.filename else ""
+        raise SystemExit(f"Error: {what}{error.strerror or error}.") from error

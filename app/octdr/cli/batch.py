@@ -1,85 +1,185 @@
 """Runs `octdr diagnose`, and sends each answer where the user asked for it."""
 
 import asyncio
+import json
+import sys
+import time
 from collections import Counter
 from collections.abc import Sequence
-from contextlib import AbstractAsyncContextManager, aclosing, nullcontext
+from contextlib import aclosing, nullcontext
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Self
+
+from rich.console import Console
+from rich.progress import MofNCompleteColumn, Progress
 
 from octdr.bundle import Bundle
-from octdr.cli.terminal import ERROR, SKIPPED, Terminal
-from octdr.workers.archive.entry import Entry
-from octdr.workers.archive.ledger import Ledger, open_ledger
-from octdr.workers.archive.listing import Item, list_items, location
+from octdr.cli.printing import printable
+from octdr.errors import OctdrError, OutputError
+from octdr.options import ReportFormat
+from octdr.workers.archive.listing import Item, list_items
 from octdr.workers.archive.reports import Reports
-from octdr.workers.archive.run import Runner, run_all
-from octdr.workers.errors import ClusterError, OutputError
-from octdr.workers.messages import Answer, Failure, Job, Reply
-from octdr.workers.pool import Pool, available_cpus
-from octdr.workers.settings import PoolSettings
+from octdr.workers.archive.results import ResultsFile, open_results
+from octdr.workers.archive.run import diagnose_all
+from octdr.workers.archive.table import TABULAR, json_line
+from octdr.workers.jobs import Answer, Diagnose, Reply
+from octdr.workers.pool import PoolSettings
+
+ERROR, SKIPPED, RESUMED = "failed", "skipped as not B-scans", "done earlier"
+ROW = "{:<17}  {:<5}  {:<8}  {:>5}  {}"
+LOGGED_PROGRESS_S = 5
+"""How often progress is printed where there is no terminal to draw a bar on."""
 
 
 @dataclass(frozen=True)
 class Batch:
-    job: Job
+    job: Diagnose
     settings: PoolSettings
     scheduler: str | None
     json: bool
     results: Path | None
-    reports: Reports | None
+    out: Path | None
 
     def run(self, paths: Sequence[Path]) -> bool:
         """True if there were scans, and none gave an error."""
-        outputs = self.results, self.reports.folder if self.reports else None
+        bundle = Bundle.load(self.settings.models)
+        model = bundle.info.sha256
+        self._warn_of_dropped_parts()
         try:
-            items = list_items(paths, ignore=[path for path in outputs if path])
-            if self.reports:
-                self.reports.check_free(items)
-            with open_ledger(self.results) if self.results else nullcontext() as ledger:
-                tally = asyncio.run(self._run(items, ledger))
+            items = list_items(paths, ignore=[path for path in (self.results, self.out) if path])
+            reports = Reports(self.out, model, self.job) if self.out else None
+            if reports:
+                reports.check_free(items)
+            opened = self.results and open_results(self.results, items, model, self.job)
+            with opened or nullcontext() as results:
+                if results:
+                    _announce(results)
+                tally = asyncio.run(self._run(items, bundle, results, reports))
         except BrokenPipeError:
             raise  # The reader has seen enough, as `head` does; typer exits quietly.
         except OSError as error:
             raise OutputError(f"The run cannot go on: {error}") from error
         return tally.total() > tally[SKIPPED] and not tally[ERROR]
 
-    async def _run(self, items: list[Item], ledger: Ledger | None) -> Counter[str]:
-        due = [item for item in items if not (ledger and self._is_done(item, ledger))]
-        with Terminal(len(items), len(items) - len(due), self.json, table=not ledger) as terminal:
-            if due:
-                async with (
-                    self._runner(len(due)) as runner,
-                    aclosing(run_all(runner, self.job, due)) as replies,
-                ):
-                    async for item, reply in replies:
-                        self._deliver(item, reply, ledger, terminal)
+    async def _run(
+        self,
+        items: list[Item],
+        bundle: Bundle,
+        results: ResultsFile | None,
+        reports: Reports | None,
+    ) -> Counter[str]:
+        done = results.done if results else {}
+        due = [
+            item
+            for item in items
+            if item not in done or (reports and not done[item] and not reports.is_current(item))
+        ]
+        replies = diagnose_all(due, self.job, bundle, self.settings, self.scheduler)
+        with Terminal(len(items), len(items) - len(due), self.json, table=not results) as terminal:
+            async with aclosing(replies):
+                async for item, reply in replies:
+                    if reply is None:
+                        terminal.count(SKIPPED)
+                        continue
+                    if reports and isinstance(reply, Answer):
+                        reports.write(item, reply.content)
+                    if results and item not in done:  # It may only have lacked a report.
+                        results.add(item, reply)
+                    terminal.show(item.path, reply)
         return terminal.tally
 
-    def _is_done(self, item: Item, ledger: Ledger) -> bool:
-        if (path := location(item.path)) not in ledger.done:
-            return False
-        failed = ledger.done[path] is not None
-        return failed or not self.reports or self.reports.path(item).exists()
-
-    def _deliver(self, item: Item, reply: Reply, ledger: Ledger | None, terminal: Terminal) -> None:
-        if isinstance(reply, Failure) and item.may_skip(reply.code):
-            terminal.count(SKIPPED)
+    def _warn_of_dropped_parts(self) -> None:
+        suffix = self.results.suffix.lower() if self.results else None
+        if self.json or suffix == ".jsonl" or (self.out and self.job.format is ReportFormat.JSON):
             return
-        if self.reports and isinstance(reply, Answer):
-            self.reports.write(item, reply.content)
-        entry = Entry(item.path, reply)
-        if ledger and location(item.path) not in ledger.done:  # It may only have lacked a report.
-            ledger.add(entry)
-        terminal.show(entry)
+        if dropped := self.job.include - (TABULAR if suffix else frozenset()):
+            _say(
+                f"Warning: a table has no place for {', '.join(sorted(dropped))}. "
+                "Add --json, or give --results a .jsonl file."
+            )
 
-    def _runner(self, files: int) -> AbstractAsyncContextManager[Runner]:
-        settings, bundle = self.settings, Bundle.load(self.settings.models)
-        if not self.scheduler:
-            size = 1 if files == 1 else min(files, settings.workers or available_cpus())
-            return Pool(size, bundle, settings.job_timeout)
-        try:
-            from octdr.workers.cluster import connect
-        except ModuleNotFoundError as error:
-            raise ClusterError("--scheduler needs the dask extra: see docs/archives.md.") from error
-        return connect(self.scheduler, bundle, settings.job_timeout)
+
+def _announce(results: ResultsFile) -> None:
+    if results.backup:
+        reasons = ", ".join(f"{count} {reason}" for reason, count in results.replaced.items())
+        _say(f"Replacing rows: {reasons}. The file as it was is kept as {results.backup}.")
+    if results.unlike:
+        _say(
+            f"Warning: {results.unlike} rows, of files outside this run, are of another model or "
+            "other options. They stay: see their model_sha256 and options."
+        )
+
+
+def _say(text: str) -> None:
+    print(printable(text), file=sys.stderr)
+
+
+class Terminal:
+    """Answers go to standard output, and progress to standard error."""
+
+    def __init__(self, total: int, resumed: int, json: bool, table: bool) -> None:
+        self.tally = Counter({RESUMED: resumed})
+        self._total, self._json, self._table = total, json, table and not json
+        self._heading = [ROW.format("OUTCOME", "REFER", "PRIORITY", "P(DR)", "FILE")]
+        self._intended_use: str | None = None
+        self._logged_at = time.monotonic()
+        self._console = Console(stderr=True, soft_wrap=True)
+        self._progress = Progress(
+            *Progress.get_default_columns(),
+            MofNCompleteColumn(),
+            console=self._console,
+            transient=True,
+            redirect_stdout=sys.stdout.isatty(),
+            disable=not self._console.is_terminal,
+        )
+        self._bar = self._progress.add_task("Diagnosing", total=total, completed=resumed)
+
+    def __enter__(self) -> Self:
+        self._progress.start()
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._progress.stop()
+        self._print_progress()
+        if self._intended_use:
+            print(self._intended_use, file=sys.stderr)
+
+    def show(self, path: Path, reply: Reply) -> None:
+        if self._json:
+            print(json.dumps(json_line(path, reply)), flush=True)
+        elif self._table:
+            print(*self._heading, *_table_lines(path, reply), sep="\n", flush=True)
+            self._heading = []
+            if isinstance(reply, Answer):
+                self._intended_use = reply.result.model.intended_use
+        self.count(reply.result.outcome if isinstance(reply, Answer) else ERROR)
+
+    def count(self, kind: str) -> None:
+        self.tally[kind] += 1
+        self._progress.advance(self._bar)
+        due = time.monotonic() - self._logged_at > LOGGED_PROGRESS_S
+        if self._progress.disable and due and self.tally.total() < self._total:
+            self._logged_at = time.monotonic()
+            self._print_progress()
+
+    def _print_progress(self) -> None:
+        kinds = ", ".join(f"{count} {kind}" for kind, count in self.tally.items() if count)
+        done = f"{self.tally.total()} of {self._total} files" if self._total else "Found no files"
+        print(f"{done}: {kinds}." if kinds else f"{done}.", file=sys.stderr)
+
+
+def _table_lines(path: Path, reply: Reply) -> list[str]:
+    if isinstance(reply, OctdrError):
+        cells, remarks = ["error", "-", "-", "-"], [f"{reply.code}: {reply}"]
+    else:
+        result = reply.result
+        refer = {True: "yes", False: "no", None: "-"}[result.refer]
+        probability = "-" if result.dr_probability is None else f"{result.dr_probability:.2f}"
+        cells = [result.outcome, refer, result.priority or "-", probability]
+        findings = [f.code + (" (centre)" if f.centre_involving else "") for f in result.findings]
+        remarks = [f"findings: {', '.join(findings)}"] if findings else []
+        issues = [*result.quality.problems, *result.quality.notes]
+        remarks += [f"{issue.code}: {issue.advice}" for issue in issues]
+    lines = [ROW.format(*cells, path), *(f"    {remark}" for remark in remarks)]
+    return [printable(line) for line in lines]

@@ -30,7 +30,8 @@ def diagnose(
     laterality: Annotated[str | None, Option(metavar="R|L", help="The eye.")] = None,
     frame: Annotated[int | None, Option(metavar="N", help="A volume's frame, from 0.")] = None,
     include: Annotated[
-        str, Option(metavar="PARTS", help="Any of boundaries,markers,thickness_map,image.")
+        str,
+        Option(metavar="PARTS", help="Parts of the result to add, with commas, as for the API."),
     ] = "",
     workers: Workers = None,
     models: Models = None,
@@ -43,12 +44,11 @@ def diagnose(
     Exits with 1 if any file gave an error.
     """
     from octdr.cli.batch import Batch
-    from octdr.workers.archive.reports import Reports
-    from octdr.workers.parameters import DiagnoseParameters
-    from octdr.workers.settings import PoolSettings
+    from octdr.workers.jobs import Diagnose
+    from octdr.workers.pool import PoolSettings
 
     _check_outputs(paths, format, out)
-    parameters = DiagnoseParameters.parse(
+    job = Diagnose.parse(
         {
             "axial_um": axial_um,
             "lateral_um": lateral_um,
@@ -56,12 +56,11 @@ def diagnose(
             "frame": frame,
             "include": include,
             "format": format or "json",
-        }
+        },
+        subject=subject,
     )
     settings = PoolSettings.load(workers=workers, models=models)
-    reports = Reports(out, parameters.format) if out else None
-    batch = Batch(parameters.job(None, subject), settings, scheduler, json, results, reports)
-    if not batch.run(paths):
+    if not Batch(job, settings, scheduler, json, results, out).run(paths):
         raise typer.Exit(1)
 
 

@@ -3,8 +3,7 @@
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
-from octdr.errors import TooLargeError
-from octdr.service.errors import OverloadedError
+from octdr.errors import OverloadedError, TooLargeError
 
 MIB = 2**20
 

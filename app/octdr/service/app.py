@@ -2,21 +2,24 @@
 
 from functools import partial
 from importlib.metadata import version
+from typing import Literal
 
-from fastapi import Depends, FastAPI
+from fastapi import APIRouter, Depends, FastAPI, Response
+from fastapi.responses import PlainTextResponse
 from fastapi_offline import FastAPIOffline
+from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4, generate_latest
+from starlette.exceptions import HTTPException
 
+from octdr.bundle import Manifest
+from octdr.errors import NotReadyError
+from octdr.result import ModelInfo, Record
 from octdr.service import review, schema
+from octdr.service.access import KeyCheck, LocalOnly
 from octdr.service.admission import Admission
-from octdr.service.keys import KeyCheck
-from octdr.service.linger import Linger
-from octdr.service.logs import log_request
-from octdr.service.metrics import Metrics
-from octdr.service.observer import Observer
-from octdr.service.problems import answer_errors_with_problems
+from octdr.service.monitoring import Metrics, log_request
+from octdr.service.observer import Observer, bad_route
 from octdr.service.scans import scan_routes
 from octdr.service.settings import Settings
-from octdr.service.status import status_routes
 from octdr.workers.pool import Pool
 
 QUEUE_REQUESTS_PER_WORKER = 32
@@ -40,9 +43,10 @@ def create_app(settings: Settings, pool: Pool) -> FastAPI:
     )
     app.include_router(status_routes(pool, metrics))
     app.include_router(review.router)
-    answer_errors_with_problems(app)
+    app.exception_handler(HTTPException)(bad_route)
+    if not (settings.api_keys or settings.gateway_authenticates):
+        app.add_middleware(LocalOnly)
     app.add_middleware(Observer, [partial(log_request, pool.bundle.info), metrics.count])
-    app.add_middleware(Linger)
     app.openapi_schema = schema.complete(app.openapi())
     return app
 
@@ -51,4 +55,44 @@ def _admission(settings: Settings, pool: Pool) -> Admission:
     waiting = settings.queue_requests
     if waiting is None:
         waiting = QUEUE_REQUESTS_PER_WORKER * pool.size
-    return Admission(pool.size + waiting, settings.queue_bytes, pool.profile.max_upload_bytes)
+    return Admission(pool.size + waiting, settings.queue_bytes, pool.max_upload_bytes)
+
+
+class Alive(Record):
+    status: Literal["ok"] = "ok"
+
+
+class Ready(Alive):
+    workers: int
+    """Those that have diagnosed a simulated scan."""
+    model: ModelInfo
+
+
+def status_routes(pool: Pool, measured: Metrics) -> APIRouter:
+    """None needs a key, and none waits for a worker."""
+    router = APIRouter(tags=["Service"])
+
+    @router.get("/health/live")
+    async def live() -> Alive:
+        """Passes while the server answers at all."""
+        return Alive()
+
+    @router.get("/health", name="health", responses=schema.NOT_READY)
+    @router.get("/health/ready", responses=schema.NOT_READY)
+    async def ready() -> Ready:
+        """Passes while there is a worker that has diagnosed a simulated scan."""
+        if not pool.warm:
+            raise NotReadyError("No worker is ready. Try again shortly.")
+        return Ready(workers=pool.warm, model=pool.bundle.info)
+
+    @router.get("/model")
+    async def model() -> Manifest:
+        """The model card: intended use, training data and measured figures."""
+        return pool.bundle.manifest
+
+    @router.get("/metrics", response_class=PlainTextResponse)
+    async def metrics() -> Response:
+        """Metrics in Prometheus's text format."""
+        return Response(generate_latest(measured.registry), media_type=CONTENT_TYPE_PLAIN_0_0_4)
+
+    return router

@@ -1,18 +1,51 @@
-"""Gives each request an id, and accounts for it exactly once, however it ends."""
+"""Gives each request an id, answers its errors, and accounts for it once, however it ends."""
 
 import re
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from http import HTTPStatus
+from typing import cast
 from uuid import uuid4
 
+from starlette.exceptions import HTTPException
 from starlette.requests import Request
+from starlette.responses import JSONResponse, Response
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from octdr.service.problems import problem_response
-from octdr.service.record import RequestRecord
-from octdr.workers.messages import Failure
+from octdr.errors import OctdrError, as_octdr_error
+from octdr.workers.jobs import Summary
 
 USABLE_ID = re.compile(r"[ -~]{1,200}")
+PROBLEM_JSON = "application/problem+json"
+HEADERS = {
+    HTTPStatus.UNAUTHORIZED: {"WWW-Authenticate": "Bearer"},
+    HTTPStatus.REQUEST_TIMEOUT: {"Connection": "close"},
+    HTTPStatus.SERVICE_UNAVAILABLE: {"Retry-After": "1"},
+}
+
+
+@dataclass
+class RequestRecord:
+    """What is logged and counted. Nothing here may name a patient or a file."""
+
+    id: str
+    method: str
+    client: str | None
+    route: str | None = None
+    """The route's pattern. The path and the query are the caller's text, and are not kept."""
+    caller: str = "anonymous"
+    input_sha256: str | None = None
+    input_bytes: int | None = None
+    status: int | None = None
+    summary: Summary | None = None
+    error_code: str | None = None
+    origin: str | None = None
+    seconds: float = 0.0
+
+
+def record_of(request: Request) -> RequestRecord:
+    return cast(RequestRecord, request.state.record)
 
 
 class Observer:
@@ -32,7 +65,7 @@ class Observer:
         try:
             await self._app(scope, receive, send_with_id)
         except Exception as error:
-            response = problem_response(record, Failure.of(error))
+            response = problem_response(record, as_octdr_error(error))
             if record.status is None:
                 await response(scope, receive, send_with_id)
         finally:
@@ -49,3 +82,19 @@ def _open_record(request: Request) -> RequestRecord:
         method=request.method,
         client=request.client.host if request.client else None,
     )
+
+
+def problem_response(
+    record: RequestRecord, error: OctdrError, headers: Mapping[str, str] | None = None
+) -> Response:
+    record.error_code, record.origin = error.code, error.origin
+    headers = headers or HEADERS.get(error.status)
+    return JSONResponse(error.problem_details(), error.status, headers, PROBLEM_JSON)
+
+
+async def bad_route(request: Request, refusal: HTTPException) -> Response:
+    """The router's own 404 and 405, in the form of every other error."""
+    error = OctdrError("See /docs for the routes and methods.")
+    error.status = HTTPStatus(refusal.status_code)
+    error.code = error.status.name.lower()
+    return problem_response(record_of(request), error, refusal.headers)

@@ -6,15 +6,13 @@ from contextlib import asynccontextmanager
 
 from fastapi import APIRouter, Request, Response
 
+from octdr.errors import HungUpError, OctdrError
 from octdr.result import Result, Tracing
 from octdr.service import schema
 from octdr.service.admission import Admission
-from octdr.service.errors import HungUpError
-from octdr.service.problems import problem_response
-from octdr.service.record import record_of
+from octdr.service.observer import problem_response, record_of
 from octdr.service.upload import read_upload
-from octdr.workers.messages import Answer, Failure
-from octdr.workers.parameters import DiagnoseParameters, Parameters, SegmentParameters, gather
+from octdr.workers.jobs import Answer, Diagnose, Job, Segment, gather
 from octdr.workers.pool import Pool
 
 
@@ -25,33 +23,32 @@ def scan_routes(pool: Pool, admission: Admission, upload_timeout_s: float) -> AP
         "/diagnose",
         response_model=Result,
         responses=schema.REPORTS,
-        openapi_extra=schema.scan_request(DiagnoseParameters),
+        openapi_extra=schema.scan_request(Diagnose),
     )
     async def diagnose(request: Request) -> Response:
         """Look for diabetic retinopathy. Every outcome is a 200, `ungradable` included."""
-        return await answer(request, DiagnoseParameters)
+        return await answer(request, Diagnose)
 
-    @router.post(
-        "/segment", response_model=Tracing, openapi_extra=schema.scan_request(SegmentParameters)
-    )
+    @router.post("/segment", response_model=Tracing, openapi_extra=schema.scan_request(Segment))
     async def segment(request: Request) -> Response:
         """Trace the 13 boundaries of any B-scan, gradable or not."""
-        return await answer(request, SegmentParameters)
+        return await answer(request, Segment)
 
-    async def answer(request: Request, kind: type[Parameters]) -> Response:
+    async def answer(request: Request, kind: type[Job]) -> Response:
         record, query = record_of(request), request.query_params.multi_items()
-        parameters = kind.parse(gather(query))  # A bad query is refused before the body is read.
+        job = kind.parse(gather(query), record.id)  # A bad query is refused before the body.
         admission.screen(int(request.headers.get("content-length", 0)))
         with admission.memory() as claim:
             upload = await read_upload(request, claim, upload_timeout_s)
             record.input_sha256, record.input_bytes = upload.hash.hexdigest(), upload.payload.size
-            values = gather([*query, *upload.fields])
-            subject = values.pop("subject", None)
-            job = (kind.parse(values) if upload.fields else parameters).job(record.id, subject)
+            if upload.fields:
+                values = gather([*query, *upload.fields])
+                subject = values.pop("subject", None)
+                job = kind.parse(values, record.id, subject)
             with admission.place():
                 async with _while_connected(request):
                     reply = await pool.run(job, upload.payload)
-        if isinstance(reply, Failure):
+        if isinstance(reply, OctdrError):
             return problem_response(record, reply)
         record.summary = reply.summary
         return Response(reply.content, headers=_headers(reply), media_type=reply.media_type)

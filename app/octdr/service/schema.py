@@ -3,13 +3,12 @@
 from http import HTTPStatus
 from typing import Any
 
-from octdr.errors import OctdrError, TooLargeError, UnreadableFileError
-from octdr.service import errors, examples
-from octdr.service.problems import HEADERS, PROBLEM_JSON
-from octdr.workers.errors import NotReadyError
-from octdr.workers.messages import Failure
-from octdr.workers.parameters import DiagnoseParameters, Parameters, SegmentParameters
-from octdr.workers.problem import Problem
+from octdr import errors
+from octdr.errors import NotReadyError, OctdrError, TooLargeError, UnreadableFileError
+from octdr.result import Record
+from octdr.service import examples
+from octdr.service.observer import HEADERS, PROBLEM_JSON
+from octdr.workers.jobs import Diagnose, Job, Segment
 
 Responses = dict[int | str, dict[str, Any]]
 
@@ -40,7 +39,19 @@ _BODY = {
 _REFERENCE = "#/components/schemas/{model}"
 
 
-def scan_request(parameters: type[Parameters]) -> dict[str, Any]:
+class ProblemDetails(Record):
+    """An error, after RFC 9457."""
+
+    type: str
+    title: str
+    status: int
+    code: str
+    """Stable, for programs to match on."""
+    detail: str
+    """What went wrong, and what to do about it."""
+
+
+def scan_request(parameters: type[Job]) -> dict[str, Any]:
     """The routes read these themselves, since a form can hold them as well as a query."""
     fields = parameters.model_json_schema(ref_template=_REFERENCE)["properties"]
     query = [
@@ -59,7 +70,7 @@ def _problems(*samples: OctdrError) -> Responses:
 
 
 def _problem(status: HTTPStatus, sample: OctdrError) -> dict[str, Any]:
-    example = Problem.of(Failure.of(sample)).model_dump()
+    example = sample.problem_details()
     return {
         "description": status.phrase,
         "headers": {name: {"schema": {"type": "string"}} for name in HEADERS.get(status, ())},
@@ -70,6 +81,7 @@ def _problem(status: HTTPStatus, sample: OctdrError) -> dict[str, Any]:
 SCAN_ERRORS = _problems(
     errors.MalformedUploadError("The multipart body is cut short."),
     errors.UnauthorizedError("Send a valid API key."),
+    errors.ForbiddenError("Without API keys, a page from another site may not send scans."),
     errors.SlowUploadError("The upload stalled. Send it again."),
     TooLargeError("The upload is over the limit. Export the macular scan alone."),
     UnreadableFileError("The file is damaged. Export it again."),
@@ -93,8 +105,8 @@ REPORTS: Responses = {
 def complete(document: dict[str, Any]) -> dict[str, Any]:
     """Add the schemas named above, and the examples, from which FastAPI would drop every null."""
     schemas = document["components"]["schemas"]
-    schemas["Problem"] = Problem.model_json_schema(mode="serialization")
-    for parameters in DiagnoseParameters, SegmentParameters:
+    schemas["Problem"] = ProblemDetails.model_json_schema(mode="serialization")
+    for parameters in Diagnose, Segment:
         schemas |= parameters.model_json_schema()["$defs"]
     for path, samples in examples.BY_ROUTE.items():
         answer = document["paths"][path]["post"]["responses"]["200"]["content"]["application/json"]

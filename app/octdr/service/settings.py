@@ -1,6 +1,5 @@
 """What an operator can set. docs/deployment.md describes each."""
 
-import ipaddress
 from typing import Annotated, Self
 
 from pydantic import (
@@ -14,8 +13,9 @@ from pydantic import (
 )
 from pydantic_settings import NoDecode
 
-from octdr.workers.errors import SettingsError
-from octdr.workers.settings import PoolSettings
+from octdr.errors import SettingsError
+from octdr.service.access import is_loopback
+from octdr.workers.pool import PoolSettings
 
 
 class Settings(PoolSettings):
@@ -26,7 +26,7 @@ class Settings(PoolSettings):
     tls_cert: FilePath | None = None
     tls_key: FilePath | None = None
     queue_requests: NonNegativeInt | None = None
-    queue_bytes: PositiveInt = 2 * 2**30
+    queue_bytes: PositiveInt = 1280 * 2**20
     upload_timeout: float = Field(20, gt=0)
 
     @field_validator("api_keys", mode="before")
@@ -38,7 +38,7 @@ class Settings(PoolSettings):
 
     @model_validator(mode="after")
     def _refuse_unsafe(self) -> Self:
-        if not (_is_loopback(self.host) or self.api_keys or self.gateway_authenticates):
+        if not (is_loopback(self.host) or self.api_keys or self.gateway_authenticates):
             raise SettingsError(
                 f"Serving on {self.host!r} would let anyone on the network send scans. Set "
                 "OCTDR_API_KEYS, or pass --gateway-authenticates if a gateway checks every caller."
@@ -46,10 +46,3 @@ class Settings(PoolSettings):
         if self.tls_key and not self.tls_cert:
             raise SettingsError("A TLS key needs its certificate: pass --tls-cert.")
         return self
-
-
-def _is_loopback(host: str) -> bool:
-    try:
-        return ipaddress.ip_address(host).is_loopback
-    except ValueError:
-        return host == "localhost"

@@ -1,6 +1,8 @@
 """Runs long jobs on every core, with progress, and remembers their results."""
 
+import errno
 import hashlib
+import os
 import sys
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass
@@ -11,6 +13,9 @@ from typing import Any, TypeVar
 import joblib
 from rich.console import Console
 from rich.progress import track
+
+from octdr.errors import OutputError
+from octdr.workers.process import die_with_parent
 
 T = TypeVar("T")
 
@@ -32,6 +37,22 @@ class Runner:
         ignore: Collection[str] = (),
     ) -> list[T]:
         """`function(*call)` for each call. `ignore` names arguments that change no result."""
+        try:
+            return self._map(title, function, calls, ignore)
+        except OSError as error:
+            if self.cache and error.errno in (errno.ENOSPC, errno.EDQUOT):
+                raise OutputError(
+                    f"The disk is full. Free some space, or move --cache from {self.cache}."
+                ) from error
+            raise
+
+    def _map(
+        self,
+        title: str,
+        function: Callable[..., T],
+        calls: Sequence[tuple[Any, ...]],
+        ignore: Collection[str],
+    ) -> list[T]:
         workers = min(joblib.effective_n_jobs(self.workers), len(calls))
         if self.cache:
             self.cache.mkdir(mode=0o700, parents=True, exist_ok=True)
@@ -39,7 +60,9 @@ class Runner:
             function = cached = memory.cache(function, ignore=list(ignore))
             if all(cached.check_call_in_cache(*call) for call in calls):
                 workers = 1  # Starting processes would take longer than reading the results.
-        with joblib.parallel_config("loky", inner_max_num_threads=1):
+        with joblib.parallel_config(
+            "loky", inner_max_num_threads=1, initializer=die_with_parent, initargs=(os.getpid(),)
+        ):
             parallel = joblib.Parallel(workers, return_as="generator")
             results = parallel(joblib.delayed(function)(*call) for call in calls)
             return list(_with_progress(results, title, len(calls)))

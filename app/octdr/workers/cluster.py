@@ -11,9 +11,9 @@ from uuid import uuid4
 from distributed import Client, KilledWorker, Worker, WorkerPlugin, get_worker
 
 from octdr.bundle import Bundle
-from octdr.workers.errors import ClusterError
-from octdr.workers.messages import Failure, Job, Reply
-from octdr.workers.pool import Pool
+from octdr.errors import ClusterError
+from octdr.workers.jobs import Job, Reply
+from octdr.workers.pool import Pool, PoolSettings
 from octdr.workers.worker import worker_lost
 
 
@@ -23,11 +23,11 @@ class PoolPlugin(WorkerPlugin):
     Dask cannot stop a thread that overruns, and a decoder's crash would take the worker down.
     """
 
-    def __init__(self, bundle: Bundle, time_limit_s: float) -> None:
-        self._bundle, self._time_limit_s = bundle, time_limit_s
+    def __init__(self, bundle: Bundle, settings: PoolSettings) -> None:
+        self._bundle, self._settings = bundle, settings
 
     async def setup(self, worker: Worker) -> None:
-        self.pool = Pool(worker.state.nthreads, self._bundle, self._time_limit_s)
+        self.pool = Pool(worker.state.nthreads, self._bundle, self._settings)
         await self.pool.__aenter__()
 
     async def teardown(self, worker: Worker) -> None:
@@ -49,18 +49,18 @@ class Cluster:
             future = self._client.submit(run_on_worker, self._plugin, job, source, pure=False)
             return cast(Reply, await future)
         except KilledWorker:
-            return Failure.of(worker_lost())
+            return worker_lost()
         except (CancelledError, OSError) as error:
             raise ClusterError("The Dask scheduler was lost. Run this again to go on.") from error
 
 
 @asynccontextmanager
-async def connect(address: str, bundle: Bundle, time_limit_s: float) -> AsyncIterator[Cluster]:
+async def connect(address: str, bundle: Bundle, settings: PoolSettings) -> AsyncIterator[Cluster]:
     name = f"octdr-{uuid4()}"
     client: Any = Client(address, asynchronous=True)  # type: ignore[no-untyped-call]
     try:
         await _reach(client, address)
-        await client.register_plugin(PoolPlugin(bundle, time_limit_s), name)
+        await client.register_plugin(PoolPlugin(bundle, settings), name)
         yield Cluster(client, name)
     finally:
         if client.status == "running":

@@ -2,16 +2,20 @@
 
 import asyncio
 import logging
+import subprocess
+import sys
 from collections import deque
 from collections.abc import Callable, Collection
+from pathlib import Path
 from typing import Any, Self
 
+from pydantic import Field, PositiveInt, ValidationError
+from pydantic_settings import BaseSettings, SettingsConfigDict
+
 from octdr.bundle import Bundle
-from octdr.errors import OctdrError
-from octdr.workers.errors import NotReadyError
-from octdr.workers.messages import Failure, Job, Profile, Reply
-from octdr.workers.turn import Turn
-from octdr.workers.worker import Source, Worker
+from octdr.errors import NotReadyError, OctdrError, SettingsError
+from octdr.workers.jobs import Job, Reply
+from octdr.workers.worker import Source, Turn, Worker
 
 logger = logging.getLogger(__name__)
 
@@ -20,11 +24,35 @@ RESTART_PAUSE_S = 0.5
 STARTS_BEFORE_REFUSING = 3
 
 
-def available_cpus() -> int:
-    """The CPUs that this process may use, within its affinity and its container's limit."""
-    import loky  # type: ignore[import-untyped]
+class PoolSettings(BaseSettings):
+    """From the command line, then from `OCTDR_*` variables, then from these defaults."""
 
-    return int(loky.cpu_count())
+    model_config = SettingsConfigDict(
+        env_prefix="OCTDR_", env_ignore_empty=True, frozen=True, allow_inf_nan=False
+    )
+
+    models: Path | None = None
+    workers: PositiveInt | None = None
+    job_timeout: float = Field(60, gt=0)
+    worker_bytes: PositiveInt = 1280 * 2**20
+
+    @classmethod
+    def load(cls, **options: Any) -> Self:
+        """An option that is None was not given."""
+        try:
+            return cls(**{name: value for name, value in options.items() if value is not None})
+        except ValidationError as error:
+            faults = (f"OCTDR_{str(e['loc'][0]).upper()}: {e['msg']}." for e in error.errors())
+            raise SettingsError(" ".join(faults)) from None
+
+
+def available_cpus() -> int:
+    """The CPUs that this process may use, within its affinity and its container's limit.
+
+    Asked in another process, because importing joblib would load NumPy into the server.
+    """
+    code = "import joblib; print(joblib.cpu_count())"
+    return int(subprocess.check_output([sys.executable, "-P", "-c", code]))
 
 
 class Pool:
@@ -33,10 +61,11 @@ class Pool:
     Workers get the bundle from memory, so a replacement has the same models whatever is on disk.
     """
 
-    profile: Profile
+    max_upload_bytes: int
+    """As the workers report it: importing it from the reader would load the decoders."""
 
-    def __init__(self, size: int, bundle: Bundle, time_limit_s: float) -> None:
-        self.size, self.bundle, self._time_limit_s = size, bundle, time_limit_s
+    def __init__(self, size: int, bundle: Bundle, settings: PoolSettings) -> None:
+        self.size, self.bundle, self._settings = size, bundle, settings
         self.warm = self.busy = 0
         self.on_worker_lost: Callable[[], None] = lambda: None
         self._waiting: deque[Turn] = deque()
@@ -49,10 +78,10 @@ class Pool:
         return len(self._waiting)
 
     async def __aenter__(self) -> Self:
-        starts = [asyncio.Future[Profile]() for _ in range(self.size)]
+        starts = [asyncio.Future[int]() for _ in range(self.size)]
         self._keepers = [asyncio.create_task(self._keep_worker(start)) for start in starts]
         try:
-            self.profile, *_ = await asyncio.gather(*starts)
+            self.max_upload_bytes, *_ = await asyncio.gather(*starts)
         except BaseException:
             await self.close()
             raise
@@ -78,7 +107,7 @@ class Pool:
             turn.abandon()
             raise
 
-    async def _keep_worker(self, first_start: asyncio.Future[Profile]) -> None:
+    async def _keep_worker(self, first_start: asyncio.Future[int]) -> None:
         failed_starts = 0
         while True:
             try:
@@ -95,14 +124,14 @@ class Pool:
                     self._refuse_waiting()
                 await asyncio.sleep(RESTART_PAUSE_S)
 
-    async def _employ_worker(self, first_start: asyncio.Future[Profile]) -> None:
+    async def _employ_worker(self, first_start: asyncio.Future[int]) -> None:
         """Start a worker, and return when it is of no more use."""
         worker = await Worker.launch()
         try:
             async with asyncio.timeout(START_LIMIT_S):
-                profile = await worker.warm_up(self.bundle)
+                limit = await worker.warm_up(self.bundle, self._settings.worker_bytes)
             if not first_start.done():
-                first_start.set_result(profile)
+                first_start.set_result(limit)
             await self._serve(worker)
         finally:
             await self._kill(worker)
@@ -133,12 +162,12 @@ class Pool:
             if self._waiting:  # Or else it was withdrawn.
                 self.busy += 1
                 try:
-                    usable = await self._waiting.popleft().take(worker, self._time_limit_s)
+                    usable = await self._waiting.popleft().take(worker, self._settings.job_timeout)
                 finally:
                     self.busy -= 1
 
     def _refuse_waiting(self) -> None:
-        refusal = Failure.of(NotReadyError("No worker can be started. See the log."))
+        refusal = NotReadyError("No worker can be started. See the log.")
         while self._waiting:
             self._waiting.popleft().settle(refusal)
 

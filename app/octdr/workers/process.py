@@ -10,47 +10,57 @@ import sys
 from pathlib import Path
 from typing import BinaryIO
 
-from octdr.workers import framing
-from octdr.workers.messages import Failure
+from octdr.errors import as_octdr_error
+from octdr.workers import pipes
 
 PR_SET_PDEATHSIG = 1
 
 
 def main() -> None:
     gc.disable()  # Until the libraries are loaded, it would find nothing to collect.
-    _die_with_parent()
+    die_with_parent(os.getppid())
     with _take_standard_output() as replies, contextlib.suppress(EOFError):
         _work(sys.stdin.buffer, replies)
 
 
 def _work(jobs: BinaryIO, replies: BinaryIO) -> None:
     def send(message: object) -> None:
-        replies.write(framing.encode(message))
+        replies.write(pipes.encode(message))
         replies.flush()
 
     # Imported only now, so that what these libraries print cannot land among the replies.
     from octdr.pipeline import Pipeline
     from octdr.workers.tasks import perform, warm_up
 
-    bundle = framing.read(jobs)
+    bundle, memory_bytes = pipes.read(jobs)
     try:
         pipeline = Pipeline(bundle)
-        profile = warm_up(pipeline)
+        max_upload_bytes = warm_up(pipeline)
     except Exception as error:
-        return send(Failure.of(error))
+        return send(as_octdr_error(error))
     _leave_no_trace()
     gc.freeze()
     gc.enable()
-    send(profile)
+    send(max_upload_bytes)
     while True:
-        job, source = framing.read(jobs)
+        job, source = pipes.read(jobs)
+        _limit_memory(memory_bytes + (source if isinstance(source, int) else max_upload_bytes))
         send(perform(pipeline, job, _fetch(jobs, source)))
         _drop_garbage()
 
 
 def _fetch(jobs: BinaryIO, source: Path | int) -> Path | bytes:
     """`source` is a path, or the length of the file that follows."""
-    return source if isinstance(source, Path) else framing.read_exactly(jobs, source)
+    return source if isinstance(source, Path) else pipes.read_exactly(jobs, source)
+
+
+def _limit_memory(size: int) -> None:
+    """Past this an allocation fails, and only the job with it. Past a container's limit,
+    Kubernetes would kill every process."""
+    _, hard = resource.getrlimit(resource.RLIMIT_DATA)
+    soft = size if hard == resource.RLIM_INFINITY else min(size, hard)
+    if sys.platform == "linux":  # Elsewhere the limit leaves out large allocations.
+        resource.setrlimit(resource.RLIMIT_DATA, (soft, hard))
 
 
 def _drop_garbage() -> None:
@@ -62,10 +72,12 @@ def _drop_garbage() -> None:
     gc.freeze()
 
 
-def _die_with_parent() -> None:
-    """A worker stuck in a decoder would never see its input close."""
+def die_with_parent(parent: int) -> None:
+    """A busy worker would not notice that its parent was killed."""
     if sys.platform == "linux":
         ctypes.CDLL(None).prctl(PR_SET_PDEATHSIG, signal.SIGKILL)
+    if os.getppid() != parent:  # It died before the line above.
+        os._exit(1)
 
 
 def _take_standard_output() -> BinaryIO:

@@ -5,35 +5,49 @@ from pathlib import Path
 
 from PIL import Image
 
+from octdr.errors import FileAccessError, TooLargeError, as_octdr_error
 from octdr.pipeline import Pipeline
 from octdr.reading.limits import MAX_UPLOAD_BYTES, check_bytes
 from octdr.reporting import write_report
 from octdr.result import Result
 from octdr.simulation import simulate
-from octdr.workers.errors import FileAccessError
-from octdr.workers.messages import Answer, Failure, Job, Profile, Reply, Segment, Summary
+from octdr.workers.jobs import Answer, Diagnose, Reply, Segment, Summary
 
 
-def warm_up(pipeline: Pipeline) -> Profile:
-    """Diagnose a simulated scan, which proves the bundle and pays for every first call."""
+def warm_up(pipeline: Pipeline) -> int:
+    """Diagnose a simulated scan, to prove the bundle and load everything. Gives the file limit."""
     png = io.BytesIO()
     Image.fromarray(simulate().pixels).save(png, "PNG", compress_level=1)
     pipeline.diagnose(png.getvalue())
-    return Profile(MAX_UPLOAD_BYTES)
+    return MAX_UPLOAD_BYTES
 
 
-def perform(pipeline: Pipeline, job: Job, source: bytes | Path) -> Reply:
+def perform(pipeline: Pipeline, job: Diagnose | Segment, source: bytes | Path) -> Reply:
     try:
         return _answer(pipeline, job, _read(source) if isinstance(source, Path) else source)
     except Exception as error:
-        return Failure.of(error)
+        if _ran_out_of_memory(error):
+            return TooLargeError(
+                "This file needs more memory than a worker may use. Export the B-scan alone, in "
+                "grey and at its own size, or raise OCTDR_WORKER_BYTES."
+            )
+        return as_octdr_error(error)
 
 
-def _answer(pipeline: Pipeline, job: Job, data: bytes) -> Answer:
+def _ran_out_of_memory(error: BaseException | None) -> bool:
+    """The reader may have taken it for damage. OpenCV and ONNX Runtime say so only in words."""
+    return error is not None and (
+        isinstance(error, MemoryError)
+        or any(words in str(error) for words in ("Failed to allocate", "bad_alloc"))
+        or _ran_out_of_memory(error.__context__)
+    )
+
+
+def _answer(pipeline: Pipeline, job: Diagnose | Segment, data: bytes) -> Answer:
     if isinstance(job, Segment):
-        tracing = pipeline.segment(data, job.options, job.segmenter).model_dump_json().encode()
+        tracing = pipeline.segment(data, job, job.segmenter).model_dump_json().encode()
         return Answer(json=tracing, content=tracing)
-    report = write_report(pipeline, data, job.options, job.format, job.id, job.subject)
+    report = write_report(pipeline, data, job, job.format, job.id, job.subject)
     is_json = report.media_type == "application/json"
     json = report.content if is_json else report.result.model_dump_json().encode()
     return Answer(json, report.content, report.media_type, report.suffix, _summary(report.result))

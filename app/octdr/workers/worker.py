@@ -1,4 +1,4 @@
-"""One worker process, as its parent sees it."""
+"""One worker process as its parent sees it, and one job's turn at it."""
 
 import asyncio
 import contextlib
@@ -8,11 +8,10 @@ from pathlib import Path
 from typing import Self, cast
 
 from octdr.bundle import Bundle
-from octdr.errors import BundleError
-from octdr.workers import framing
-from octdr.workers.errors import NotReadyError, WorkerLostError
-from octdr.workers.messages import Failure, Job, Profile, Reply
-from octdr.workers.payload import Payload
+from octdr.errors import BundleError, NotReadyError, OctdrError, TimedOutError, WorkerLostError
+from octdr.workers import pipes
+from octdr.workers.jobs import Job, Reply
+from octdr.workers.pipes import Payload
 
 Source = Payload | Path
 
@@ -30,6 +29,8 @@ KEEP_SMALL_ARRAYS = {"MALLOC_MMAP_THRESHOLD_": "16000000", "MALLOC_TRIM_THRESHOL
 """glibc would otherwise return a scan's arrays to the kernel, and fault them in for the next."""
 HUGE_PAGES = {"GLIBC_TUNABLES": "glibc.malloc.hugetlb=1"}
 """A volume is otherwise faulted in 4 kB at a time."""
+ABANDONED_GRACE_S = 1.0
+"""A job that nobody waits for may run about as long as its worker would take to replace."""
 
 
 class Worker:
@@ -51,16 +52,17 @@ class Worker:
         )
         return cls(process)
 
-    async def warm_up(self, bundle: Bundle) -> Profile:
+    async def warm_up(self, bundle: Bundle, memory_bytes: int) -> int:
+        """Returns the largest file that it reads, in bytes."""
         try:
-            greeting = cast(Profile | Failure, await self._exchange(bundle))
+            greeting = cast(int | OctdrError, await self._exchange((bundle, memory_bytes)))
         except WorkerLostError as error:
             raise NotReadyError(
                 "A worker ended while starting. Check the installation and the memory limit."
             ) from error
-        if isinstance(greeting, Failure):
+        if isinstance(greeting, OctdrError):
             bug = greeting.origin and f"The models failed on a simulated scan: {greeting.origin}"
-            raise BundleError(bug or greeting.detail)
+            raise BundleError(bug or str(greeting))
         return greeting
 
     async def run(self, job: Job, source: Source) -> Reply:
@@ -83,10 +85,10 @@ class Worker:
     async def _exchange(self, message: object, payload: Payload | None = None) -> object:
         blocks = (payload or Payload()).take()
         try:
-            await self._send(framing.encode(message) + next(blocks))  # The worker wakes once.
+            await self._send(pipes.encode(message) + next(blocks))  # The worker wakes once.
             for block in blocks:
                 await self._send(block)
-            return await framing.receive(self._replies)
+            return await pipes.receive(self._replies)
         except (ConnectionError, EOFError) as error:
             raise worker_lost() from error
 
@@ -101,4 +103,42 @@ def worker_lost() -> WorkerLostError:
     return WorkerLostError(
         "The worker process stopped before it finished. Try again; if this file fails every "
         "time, export it again."
+    )
+
+
+class Turn:
+    def __init__(self, job: Job, source: Source) -> None:
+        self._job, self._source = job, source
+        self.reply = asyncio.Future[Reply]()
+        self._deadline: asyncio.Timeout | None = None
+
+    async def take(self, worker: Worker, time_limit_s: float) -> bool:
+        """Always settles the reply. False if the worker died or is still at the job."""
+        try:
+            async with asyncio.timeout(time_limit_s) as self._deadline:
+                self.settle(await worker.run(self._job, self._source))
+            return True
+        except TimeoutError:
+            self.settle(_timed_out(time_limit_s))
+            return False
+        except WorkerLostError:
+            return False
+        finally:
+            self._deadline = None
+            self.settle(worker_lost())
+
+    def settle(self, reply: Reply) -> None:
+        """Only the first reply counts."""
+        if not self.reply.done():
+            self.reply.set_result(reply)
+
+    def abandon(self) -> None:
+        if self._deadline and not self._deadline.expired():
+            self._deadline.reschedule(asyncio.get_running_loop().time() + ABANDONED_GRACE_S)
+
+
+def _timed_out(time_limit_s: float) -> TimedOutError:
+    return TimedOutError(
+        f"The work was stopped after {time_limit_s:g} s. Try again, ask for less, or "
+        "raise OCTDR_JOB_TIMEOUT."
     )

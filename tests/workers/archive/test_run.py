@@ -2,8 +2,8 @@ import asyncio
 from pathlib import Path
 
 from octdr.workers.archive.listing import Item
-from octdr.workers.archive.run import FILES_IN_FLIGHT, run_all
-from octdr.workers.messages import Answer, Diagnose, Failure
+from octdr.workers.archive.run import FILES_IN_FLIGHT, in_order
+from octdr.workers.jobs import Answer, Diagnose
 from octdr.workers.worker import worker_lost
 
 
@@ -18,13 +18,13 @@ class Flaky:
             await asyncio.sleep(0)
         lost = source not in self.seen or source.name == "0"
         self.seen.add(source)
-        return Failure.of(worker_lost()) if lost else Answer(source.name.encode(), b"")
+        return worker_lost() if lost else Answer(source.name.encode(), b"")
 
 
 def test_answers_keep_their_order_and_a_lost_job_is_tried_once_more():
     async def collect():
         replies = []
-        async for _, reply in run_all(runner, Diagnose(), items):
+        async for _, reply in in_order(runner.run, Diagnose(), items):
             replies.append(reply)
             assert len(runner.seen) <= len(replies) + FILES_IN_FLIGHT
         return replies

@@ -1,8 +1,11 @@
 """Finds the files that a run covers."""
 
+import hashlib
 import os
 from collections.abc import Collection, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 
 from octdr.errors import NotAScanError, UnreadableFileError
@@ -12,6 +15,8 @@ PAPERWORK = (
     *(".xls", ".xlsx", "thumbs.db"),
 )
 """What exports keep beside their scans. A PDF or a ZIP file may hold a scan, so neither is here."""
+MAX_HASHED_BYTES = 2**32
+"""Well past the largest file that the reader takes."""
 
 
 @dataclass(frozen=True)
@@ -22,6 +27,15 @@ class Item:
     """Relative to the folder that holds all of the run's paths, and so unique within the run."""
     named: bool
     """Given on the command line, not found in a folder."""
+
+    @cached_property
+    def sha256(self) -> str | None:
+        """Of its content. None if it is not a file that can be read."""
+        with suppress(OSError):
+            if self.path.is_file() and self.path.stat().st_size <= MAX_HASHED_BYTES:
+                with self.path.open("rb") as file:
+                    return hashlib.file_digest(file, "sha256").hexdigest()
+        return None
 
     def may_skip(self, error_code: str) -> bool:
         """Only once the reader has refused it, so that a scan under any name is diagnosed."""

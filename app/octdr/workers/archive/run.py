@@ -1,33 +1,53 @@
-"""Sends an archive's files to the workers, and gives their answers back in order."""
+"""Sends an archive's files to the workers, and gives their replies back in order."""
 
 import asyncio
 from collections import deque
-from collections.abc import AsyncGenerator, Iterable
+from collections.abc import AsyncGenerator, Awaitable, Callable, Iterable, Sequence
+from contextlib import AbstractAsyncContextManager, aclosing
 from pathlib import Path
-from typing import Protocol
+from typing import TYPE_CHECKING
 
+from octdr.bundle import Bundle
+from octdr.errors import ClusterError, OctdrError, WorkerLostError
 from octdr.workers.archive.listing import Item
-from octdr.workers.errors import WorkerLostError
-from octdr.workers.messages import Failure, Job, Reply
-from octdr.workers.pool import cancel_all
+from octdr.workers.jobs import Job, Reply
+from octdr.workers.pool import Pool, PoolSettings, available_cpus, cancel_all
+
+if TYPE_CHECKING:
+    from octdr.workers.cluster import Cluster
 
 FILES_IN_FLIGHT = 256
 """Enough to keep a cluster busy behind one slow cube; few enough to bound memory."""
 
-
-class Runner(Protocol):
-    """A local `Pool`, or a Dask `Cluster`."""
-
-    async def run(self, job: Job, source: Path) -> Reply: ...
+Submit = Callable[[Job, Path], Awaitable[Reply]]
 
 
-async def run_all(
-    runner: Runner, job: Job, items: Iterable[Item]
+async def diagnose_all(
+    items: Sequence[Item],
+    job: Job,
+    bundle: Bundle,
+    settings: PoolSettings,
+    scheduler: str | None = None,
+) -> AsyncGenerator[tuple[Item, Reply | None]]:
+    """The reply is None for a file that was skipped as no B-scan."""
+    if not items:
+        return
+    async with (
+        _workers(len(items), bundle, settings, scheduler) as workers,
+        aclosing(in_order(workers.run, job, items)) as replies,
+    ):
+        async for item, reply in replies:
+            skipped = isinstance(reply, OctdrError) and item.may_skip(reply.code)
+            yield item, None if skipped else reply
+
+
+async def in_order(
+    submit: Submit, job: Job, items: Iterable[Item]
 ) -> AsyncGenerator[tuple[Item, Reply]]:
     flight: deque[asyncio.Task[tuple[Item, Reply]]] = deque()
     try:
         for item in items:
-            flight.append(asyncio.create_task(_run_one(runner, job, item)))
+            flight.append(asyncio.create_task(_run_one(submit, job, item)))
             if len(flight) == FILES_IN_FLIGHT:
                 yield await flight.popleft()
         while flight:
@@ -36,9 +56,23 @@ async def run_all(
         await cancel_all(flight)
 
 
-async def _run_one(runner: Runner, job: Job, item: Item) -> tuple[Item, Reply]:
-    """A lost worker earns one more try: it may have been killed through no fault of the file."""
-    reply = await runner.run(job, item.path.absolute())
-    if isinstance(reply, Failure) and reply.code == WorkerLostError.code:
-        reply = await runner.run(job, item.path.absolute())
+async def _run_one(submit: Submit, job: Job, item: Item) -> tuple[Item, Reply]:
+    # Hashed first: a file that changes meanwhile then no longer matches its row, and is done again.
+    await asyncio.to_thread(lambda: item.sha256)
+    reply = await submit(job, item.path.absolute())
+    if isinstance(reply, WorkerLostError):  # It may have been killed through no fault of the file.
+        reply = await submit(job, item.path.absolute())
     return item, reply
+
+
+def _workers(
+    files: int, bundle: Bundle, settings: PoolSettings, scheduler: str | None
+) -> "AbstractAsyncContextManager[Pool | Cluster]":
+    if not scheduler:
+        size = 1 if files == 1 else min(files, settings.workers or available_cpus())
+        return Pool(size, bundle, settings)
+    try:
+        from octdr.workers.cluster import connect
+    except ModuleNotFoundError as error:
+        raise ClusterError("--scheduler needs the dask extra: see docs/archives.md.") from error
+    return connect(scheduler, bundle, settings)

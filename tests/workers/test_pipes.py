@@ -3,7 +3,7 @@ import random
 from hypothesis import given
 from hypothesis import strategies as st
 
-from octdr.workers.payload import BLOCK_BYTES, Payload
+from octdr.workers.pipes import BLOCK_BYTES, Payload
 
 
 @given(st.lists(st.sampled_from([0, 1, 70_000, BLOCK_BYTES - 1, 2 * BLOCK_BYTES]), max_size=4))

@@ -1,17 +1,66 @@
-"""Prometheus metrics. Every label's values are the project's own words, never a caller's."""
+"""The log, one JSON object a line, and Prometheus metrics. Neither names a patient or file."""
 
+import json
+import logging
+import sys
 from collections.abc import Callable
+from datetime import UTC, datetime
 
 from prometheus_client import CollectorRegistry, Counter, Gauge, Histogram, Info, ProcessCollector
 
-from octdr.result import Outcome
+from octdr.errors import origin_of
+from octdr.result import ModelInfo, Outcome
 from octdr.service.admission import Admission
-from octdr.service.record import RequestRecord
-from octdr.workers.messages import Summary
+from octdr.service.observer import RequestRecord
+from octdr.workers.jobs import Summary
 from octdr.workers.pool import Pool
 
+logger = logging.getLogger("octdr.requests")
 SECONDS = (0.005, 0.01, 0.015, 0.02, 0.03, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 5, 15, 60)
 SHARES = (0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9, 0.95, 1)
+
+
+class JsonLines(logging.Formatter):
+    def format(self, record: logging.LogRecord) -> str:
+        line = {
+            "time": datetime.fromtimestamp(record.created, UTC).isoformat(timespec="milliseconds"),
+            "level": record.levelname.lower(),
+            "event": record.getMessage().strip(),
+            **getattr(record, "fields", {}),
+        }
+        if record.exc_info and record.exc_info[1]:
+            line["origin"] = origin_of(record.exc_info[1])
+        return json.dumps(line)
+
+
+def log_as_json() -> None:
+    handler = logging.StreamHandler(sys.stdout)
+    handler.setFormatter(JsonLines())
+    logging.basicConfig(level=logging.INFO, handlers=[handler])
+    logging.getLogger("python_multipart").setLevel(logging.CRITICAL)  # It quotes the body.
+
+
+def log_request(model: ModelInfo, record: RequestRecord) -> None:
+    summary = record.summary
+    fields = {
+        "id": record.id,
+        "caller": record.caller,
+        "client": record.client,
+        "method": record.method,
+        "route": record.route,
+        "status": record.status,
+        "input_sha256": record.input_sha256,
+        "input_bytes": record.input_bytes,
+        "model": model.version,
+        "model_sha256": model.sha256,
+        "outcome": summary and summary.outcome,
+        "problems": summary and summary.problems,
+        "error": record.error_code,
+        "origin": record.origin,
+        "duration_ms": round(1000 * record.seconds, 1),
+    }
+    level = logging.ERROR if record.origin else logging.INFO
+    logger.log(level, "request", extra={"fields": fields})
 
 
 class Metrics:
@@ -42,8 +91,8 @@ class Metrics:
     def count(self, record: RequestRecord) -> None:
         route = record.route or "other"
         self._requests.labels(route, record.status or 0).inc()
-        if record.failure:
-            self._errors.labels(record.failure.code).inc()
+        if record.error_code:
+            self._errors.labels(record.error_code).inc()
         else:  # Refusals are instant, and would make an overloaded service look fast.
             self._seconds.labels(route).observe(record.seconds)
         if record.summary:

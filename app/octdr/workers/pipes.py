@@ -1,19 +1,50 @@
-"""A file's bytes on their way to a worker."""
+"""How messages and files cross a worker's pipes. A message is a length, then a pickle."""
 
 import mmap
+import pickle
+import struct
 from collections import deque
 from collections.abc import Iterator
 from contextlib import suppress
+from typing import TYPE_CHECKING, Any, BinaryIO
 
+if TYPE_CHECKING:  # A worker would otherwise import asyncio as it starts.
+    from asyncio import StreamReader
+
+_LENGTH = struct.Struct("!Q")
 BLOCK_BYTES = 2**21
 """One huge page."""
 
 
-class Payload:
-    """Past its first block, held in mappings, each returned to the system once it has been sent.
+def encode(message: object) -> bytes:
+    body = pickle.dumps(message)
+    return _LENGTH.pack(len(body)) + body
 
-    The heap would keep them, and a cube would then take its size in two processes at once.
-    A single B-scan fits in the first block, and so pays for no fresh pages.
+
+def read(stream: BinaryIO) -> Any:
+    """Raises `EOFError` if the other side has gone."""
+    (length,) = _LENGTH.unpack(read_exactly(stream, _LENGTH.size))
+    return pickle.loads(read_exactly(stream, length))
+
+
+async def receive(stream: "StreamReader") -> Any:
+    """As `read`, for the parent."""
+    (length,) = _LENGTH.unpack(await stream.readexactly(_LENGTH.size))
+    return pickle.loads(await stream.readexactly(length))
+
+
+def read_exactly(stream: BinaryIO, length: int) -> bytes:
+    data = stream.read(length)
+    if len(data) < length:
+        raise EOFError
+    return data
+
+
+class Payload:
+    """An upload on its way to a worker.
+
+    All but the first block are anonymous mappings, unmapped as they are sent, so that a cube is
+    never held by the server and the worker at once. A B-scan fits in the first block.
     """
 
     def __init__(self) -> None:
