@@ -3,6 +3,7 @@
 import traceback
 from http import HTTPStatus
 from pathlib import Path
+from typing import Self
 
 
 class OctdrError(Exception):
@@ -54,6 +55,19 @@ class TooLargeError(InputError):
 
     code = "too_large"
     status = HTTPStatus.REQUEST_ENTITY_TOO_LARGE
+
+
+class SeveralScansError(InputError):
+    """One ZIP holds more than one series, eye or patient."""
+
+    code = "several_scans"
+
+    @classmethod
+    def of(cls, count: int, kind: str) -> Self:
+        return cls(
+            f"These files hold B-scans of {count} {kind}. Send each scan in a ZIP of its own; "
+            "`visit` takes one patient's scans together."
+        )
 
 
 class NoSuchFrameError(InputError):

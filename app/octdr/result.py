@@ -118,7 +118,7 @@ class ScanInfo(Record):
     laterality: Laterality | None = None
     axial_um: float | None = None
     lateral_um: float | None = None
-    scale_source: Literal["dicom", "request"] | None = None
+    scale_source: Literal["dicom", "heyex", "request"] | None = None
     study_uid: str | None = None
     series_uid: str | None = None
     instance_uid: str | None = None

@@ -14,6 +14,7 @@ from pydicom import uid
 
 from tests.dicoms import opt_dataset, opt_dicom, to_bytes
 from tests.scans import encode
+from tests.volumes import deflated, heyex_files, vol_file, zipped
 
 
 class MissingToolError(Exception):
@@ -124,6 +125,11 @@ LOSSLESS = {
     "dicom rle": lambda p: compressed(p, uid.RLELossless),
     "dicom jpeg-ls": lambda p: compressed(p, uid.JPEGLSLossless),
     "dicom jpeg 2000": lambda p: compressed(widened(p), uid.JPEG2000Lossless),
+    "dicom deflated": lambda p: deflated(opt_dataset(p)),
+    "dicom in a zip": lambda p: zipped({"scan": opt_dicom(p)}),
+    "heyex zip": lambda p: zipped(heyex_files([p])),
+    "vol": lambda p: vol_file([p]),
+    "dcmtk deflated": lambda p: converted("dcmconv +td", opt_dicom(p)),
     "dcmtk implicit": lambda p: converted("dcmconv +ti -e", opt_dicom(p)),
     "dcmtk big-endian": lambda p: converted("dcmconv +tb", opt_dicom(widened(p, 12))),
     "dcmtk rle 16-bit": lambda p: converted("dcmcrle", opt_dicom(widened(p))),

@@ -1,12 +1,13 @@
 import io
 
+import cv2
 import numpy as np
 import pytest
 from PIL import ExifTags, Image, ImageOps
 
 from octdr.errors import UnreadableFileError
 from octdr.reading import open_recording
-from tests.reading.forms import rgb
+from tests.reading.forms import deep_colour, rgb, widened
 from tests.scans import encode
 
 
@@ -44,3 +45,26 @@ def test_an_animated_png_is_refused_rather_than_read_as_its_first_frame():
     data = encode(np.zeros((64, 64), np.uint8), save_all=True, append_images=[later])
     with pytest.raises(UnreadableFileError, match="animation"):
         open_recording(data)
+
+
+@pytest.mark.parametrize("suffix", [".png", ".tif"])
+@pytest.mark.parametrize("bits", [8, 10, 12, 16])
+def test_every_grey_survives_however_few_bits_are_used(pixels, suffix, bits):
+    scan = open_recording(deep_colour(pixels, suffix, bits)).scan(0)
+    np.testing.assert_array_equal(scan.pixels, pixels)
+
+
+def test_what_lies_under_transparent_pixels_is_not_seen_at_16_bits(pixels):
+    image = np.dstack([rgb(widened(pixels, 12)), np.full(pixels.shape, 65535, np.uint16)])
+    image[:10] = (65535, 0, 65535, 0)
+    scan = open_recording(cv2.imencode(".png", image)[1].tobytes()).scan(0)
+    assert not scan.pixels[:10].any()
+    np.testing.assert_array_equal(scan.pixels[10:], pixels[10:])
+
+
+def test_each_page_of_a_stack_is_its_own(pixels):
+    pages = [pixels, pixels[:, ::-1]]
+    _, data = cv2.imencodemulti(".tif", [rgb(widened(page, 12)) for page in pages])
+    recording = open_recording(data.tobytes())
+    for frame in (1, 0, 1):
+        np.testing.assert_array_equal(recording.scan(frame).pixels, pages[frame])

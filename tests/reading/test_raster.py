@@ -23,3 +23,11 @@ def test_radial_lines_are_not():
     angles = np.linspace(0, np.pi, 9, endpoint=False)
     directions = np.column_stack([np.cos(angles), np.sin(angles)])
     assert raster_of(-3000 * directions, directions) is None
+
+
+def test_lines_that_all_pass_through_the_pit_are_not_where_their_tags_put_them():
+    raster = raster_of(lines(240), RIGHTWARD)
+    from_pit_um = np.abs(raster.offsets - 900)
+    assert raster.fits(from_pit_um)
+    assert raster.fits(np.where(np.arange(9) % 2, np.nan, from_pit_um / 2))
+    assert not raster.fits(np.linspace(40, 90, 9))

@@ -4,9 +4,7 @@ from octdr.errors import UnreadableFileError, VendorFileError
 from octdr.reading.signatures import Format, identify
 
 
-@pytest.mark.parametrize(
-    ("start", "name"), [(b"CMDb", ".e2e"), (b"HSF-OCT-103", ".vol"), (b"FOCTFDA", ".fda")]
-)
+@pytest.mark.parametrize(("start", "name"), [(b"CMDb", ".e2e"), (b"FOCTFDA", ".fda")])
 def test_native_vendor_files_are_refused_by_name_with_the_remedy(start, name):
     with pytest.raises(VendorFileError, match=f"{name}.*Ophthalmic Tomography"):
         identify(start + bytes(500))
@@ -14,7 +12,7 @@ def test_native_vendor_files_are_refused_by_name_with_the_remedy(start, name):
 
 @pytest.mark.parametrize(
     ("data", "name"),
-    [(b"", "empty"), (b"%PDF-1.7", "PDF"), (b"PK\x03\x04", "ZIP"), (b"hello", "not an image")],
+    [(b"", "empty"), (b"%PDF-1.7", "PDF"), (b"<HEDX>", "HEYEX"), (b"hello", "not an image")],
 )
 def test_other_files_are_named(data, name):
     with pytest.raises(UnreadableFileError, match=name):

@@ -32,7 +32,8 @@ def with_stated_facts(scan: Scan, options: Options, segmentation: Segmentation) 
             believed |= sizes
         else:
             notes.append(_implausible(source, sizes))
-    origin = "request" if believed.keys() & requested.keys() else "dicom" if believed else None
+    in_file = info.scale_source if believed else None
+    origin = "request" if believed.keys() & requested.keys() else in_file
     facts = {"laterality": options.laterality or info.laterality, "scale_source": origin}
     update = {**dict.fromkeys(TOLERANCE), **believed, **facts}
     return replace(scan, info=info.model_copy(update=update), notes=tuple(notes))

@@ -6,13 +6,12 @@ from contextlib import suppress
 
 import cv2
 import numpy as np
+import simplejpeg  # type: ignore[import-untyped]
 from PIL import BmpImagePlugin, ExifTags, Image, JpegImagePlugin, PngImagePlugin, TiffImagePlugin
 
 from octdr.errors import UnreadableFileError
 from octdr.reading import limits
-from octdr.reading.deep_colour import decode_deep_colour, is_deep_colour
 from octdr.reading.frames import Frame, Samples
-from octdr.reading.jpeg import decode_jpeg
 from octdr.reading.signatures import Format
 from octdr.result import ScanInfo
 
@@ -23,7 +22,10 @@ _PARSERS: dict[Format, Callable[[io.BytesIO], Image.Image]] = {
     Format.TIFF: TiffImagePlugin.TiffImageFile,
     Format.BMP: BmpImagePlugin.BmpImageFile,
 }
+IMAGE_FORMATS = _PARSERS.keys()
 _PLAIN_MODES = ("L", "RGB", "I", "F", "I;16", "I;16B", "I;16L")
+_PNG_DEPTH_OFFSET = 24
+_STRIP_ROWS = 256
 _UPRIGHT = {
     2: (True, 0),
     3: (False, 2),
@@ -56,8 +58,8 @@ class ImageFile:
         limits.check_frame(*self._image.size)
         if self._format is Format.JPEG and self._image.mode != "CMYK":
             samples = decode_jpeg(self._data)
-        elif is_deep_colour(self._image, self._data):
-            samples = decode_deep_colour(self._image, self._data)
+        elif _is_deep_colour(self._image, self._data):
+            samples = _decode_deep_colour(self._image, self._data)
         else:
             samples = _flatten(self._image)
         # Pillow has turned a TIFF page by now, and has dropped its orientation.
@@ -94,3 +96,47 @@ def _flatten(image: Image.Image) -> Samples:
         return np.asarray(image.convert("RGB"))
     premultiplied = np.asarray(image.convert("RGBA").convert("RGBa"))
     return cv2.cvtColor(premultiplied, cv2.COLOR_RGBA2RGB)
+
+
+def _is_deep_colour(image: Image.Image, data: bytes) -> bool:
+    """Pillow keeps only the high 8 of such samples' 16 bits: a 12-bit scan would have 16 greys."""
+    if image.mode not in ("RGB", "RGBA"):
+        return False
+    if isinstance(image, TiffImagePlugin.TiffImageFile):
+        return 16 in image.tag_v2[TiffImagePlugin.BITSPERSAMPLE]
+    return image.format == "PNG" and data[_PNG_DEPTH_OFFSET] == 16
+
+
+def _decode_deep_colour(image: Image.Image, data: bytes) -> Samples:
+    """The page that `image` is at, in RGB, with anything transparent shown on black."""
+    image.load()  # This turns a TIFF upright, which may swap its sides.
+    page = image.tell()
+    _, (decoded,) = cv2.imdecodemulti(
+        np.frombuffer(data, np.uint8), cv2.IMREAD_UNCHANGED, range=(page, page + 1)
+    )
+    rgb: Samples = decoded[..., 2::-1]
+    for top in range(0, image.height, _STRIP_ROWS):  # Whole, each step would copy the image.
+        strip = rgb[top : top + _STRIP_ROWS]
+        high_bytes = np.asarray(image.crop((0, top, image.width, top + len(strip))))
+        # OpenCV scrambles some layouts of TIFF, and says nothing.
+        if not np.array_equal(strip >> 8, high_bytes[..., :3]):
+            raise UnreadableFileError(
+                "This layout of 16-bit colour cannot be read. Export the B-scan in grey."
+            )
+        if image.mode == "RGBA":
+            strip[:] = np.rint(strip * (high_bytes[..., 3:] / np.float32(255)))
+    return rgb
+
+
+def jpeg_colour_space(stream: bytes) -> str:
+    """Raises on a malformed header. Reads the headers of 12-bit and 16-bit streams too."""
+    return str(simplejpeg.decode_jpeg_header(stream, strict=True)[2])
+
+
+def decode_jpeg(stream: bytes) -> Samples:
+    """Raises on damaged data, where Pillow and OpenCV return a partly scrambled picture."""
+    if jpeg_colour_space(stream) == "Gray":
+        grey: Samples = simplejpeg.decode_jpeg(stream, "GRAY", strict=True)
+        return grey[..., 0]
+    rgb: Samples = simplejpeg.decode_jpeg(stream, "RGB", strict=True)
+    return rgb

@@ -8,13 +8,17 @@ MAX_FRAME_PIXELS = 40_000_000
 """More than a screenshot of an 8K display."""
 MAX_FRAMES = 4096
 MAX_SIDE = 16_384
+MAX_MEMBERS = 10_000
+"""Of a ZIP. macOS adds a second member for each file."""
+MAX_XML_BYTES = 8 * 2**20
+"""A HEYEX export takes under 1 kB a frame."""
 
 
 def check_bytes(size: int) -> None:
     if size > MAX_UPLOAD_BYTES:
         raise TooLargeError(
-            f"The file is over the limit of {MAX_UPLOAD_BYTES // 2**20} MiB. "
-            "Export the macular scan alone, or compress it losslessly."
+            f"The file is over the limit of {MAX_UPLOAD_BYTES // 2**20} MiB, as sent or unpacked. "
+            "Export the macular scan alone, or as lossless JPEG."
         )
 
 
@@ -32,4 +36,11 @@ def check_frames(frames: int) -> None:
     if frames > MAX_FRAMES:
         raise TooLargeError(
             f"The file has more than {MAX_FRAMES} frames. Export one macular scan a file."
+        )
+
+
+def check_members(members: int) -> None:
+    if members > MAX_MEMBERS:
+        raise TooLargeError(
+            f"The ZIP has more than {MAX_MEMBERS:,} members. Send one macular scan a ZIP."
         )

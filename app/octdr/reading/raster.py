@@ -6,6 +6,7 @@ import numpy as np
 
 from octdr.arrays import Floats
 
+UM_PER_MM = 1000
 MIN_LINES = 5
 MAX_GAP_UM = 600.0
 """Lines farther apart than this say too little about the retina between them."""
@@ -14,6 +15,9 @@ MIN_GAP_UM = 1.0
 MAX_FIELD_UM = 30_000.0
 PARALLEL_TOLERANCE = 0.02
 """The sine of about one degree."""
+OFF_PIT_UM = 500.0
+MIN_SEEN_SHARE = 0.25
+"""Of a line's stated distance from the pit. In two real cubes the median was 0.7 and 0.9."""
 
 
 @dataclass(frozen=True)
@@ -34,11 +38,23 @@ class Raster:
         """Each frame's position in the direction `across`."""
         return self.starts @ self.across
 
+    def fits(self, from_pit_um: Floats) -> bool:
+        """Whether the lines lead away from the pit, given how far from it each frame looks to be.
 
-def raster_of(starts: Floats, directions: Floats) -> Raster | None:
-    """None unless the lines, given by unit `directions`, are parallel and side by side."""
-    if len(starts) < MIN_LINES or not np.isfinite([starts, directions]).all():
+        Radial lines that are tagged as parallel all pass through it. NaN abstains.
+        """
+        seen = np.nan_to_num(from_pit_um, nan=np.inf)
+        stated = np.abs(self.offsets - self.offsets[seen.argmin()])
+        far = (stated > OFF_PIT_UM) & np.isfinite(seen)
+        return not far.any() or bool(np.median(seen[far] / stated[far]) >= MIN_SEEN_SHARE)
+
+
+def raster_of(starts: Floats, spans: Floats) -> Raster | None:
+    """None unless the lines, each a start and a vector, are parallel and side by side."""
+    lengths = np.linalg.norm(spans, axis=1, keepdims=True)
+    if len(starts) < MIN_LINES or not np.isfinite([starts, spans]).all() or not lengths.all():
         return None
+    directions = spans / lengths
     raster = Raster(starts, directions[0])
     gaps = np.diff(np.sort(raster.offsets))
     parallel = np.abs(directions - directions[0]).max() < PARALLEL_TOLERANCE

@@ -1,17 +1,26 @@
 """An opened file. Its parsers' errors are translated here, and nowhere else."""
 
+import io
 import warnings
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
+from dataclasses import replace
 
-from octdr.errors import InputError, NoSuchFrameError, UnreadableFileError
+from octdr.errors import InputError, NoSuchFrameError, SeveralScansError, UnreadableFileError
 from octdr.reading import limits
 from octdr.reading.frames import FrameFile
-from octdr.reading.images import ImageFile
+from octdr.reading.images import IMAGE_FORMATS, ImageFile
+from octdr.reading.packing import members_of
 from octdr.reading.pictures import to_scan
 from octdr.reading.raster import Raster
-from octdr.reading.signatures import Format, identify
+from octdr.reading.signatures import Format, identify, is_heyex_xml, readable_format
+from octdr.result import QualityIssue
 from octdr.scan import Scan
+
+CIRCLE_SCAN = QualityIssue(
+    code="circle_scan",
+    advice="This is a circular scan, as of the optic disc. Send a line or a cube of the macula.",
+)
 
 
 class Recording:
@@ -29,7 +38,8 @@ class Recording:
             )
         with _parsing(self._format):
             decoded = self._file.frame(frame)
-        return to_scan(decoded)
+        scan = to_scan(decoded)
+        return replace(scan, problems=(CIRCLE_SCAN,)) if decoded.is_circle else scan
 
     def order(self) -> Sequence[int]:
         """The frames from one side of the volume to the other."""
@@ -43,16 +53,38 @@ class Recording:
 
 
 def open_recording(data: bytes) -> Recording:
-    """Reads the header only, and never copies `data`. Raises `InputError`."""
+    """Reads the headers only, and never copies `data`. Raises `InputError`."""
     limits.check_bytes(len(data))
     format = identify(data)
-    if format is Format.DICOM:
-        from octdr.reading.dicom import DicomFile  # pydicom is slow to import.
-
-        with _parsing(format):
-            return Recording(DicomFile(data), format)
     with _parsing(format):
-        return Recording(ImageFile(data, format), format)
+        file = ImageFile(data, format) if format in IMAGE_FORMATS else _open_export(data, format)
+        return Recording(file, format)
+
+
+def _open_export(data: bytes, format: Format) -> FrameFile:
+    # These import pydicom, which is slow to import.
+    from octdr.reading.dicom.series import Series
+    from octdr.reading.heidelberg import VolFile, XmlExport
+
+    if format is Format.DICOM:
+        return Series([lambda: io.BytesIO(data)], whole=False)
+    if format is Format.VOL:
+        return VolFile(data)
+
+    members = members_of(data)
+    formats = [readable_format(member.lead) for member in members]
+    exports = [member for member in members if is_heyex_xml(member.lead)]
+    dicoms = [member for member, its in zip(members, formats, strict=True) if its is Format.DICOM]
+    if Format.ZIP in formats or Format.VOL in formats or not (exports or dicoms):
+        raise UnreadableFileError(
+            "A ZIP must hold one series of DICOM files, or one HEYEX XML export. "
+            "Unpack any other scan, and send it by itself."
+        )
+    if (count := len(exports) + bool(dicoms)) > 1:
+        raise SeveralScansError.of(count, "exports")
+    if exports:
+        return XmlExport(exports[0], members)
+    return Series([member.open for member in dicoms], whole=True)
 
 
 @contextmanager
@@ -61,8 +93,13 @@ def _parsing(format: Format) -> Iterator[None]:
 
     Their messages and warnings can quote the file, patient's name included, so none is kept.
     """
+    quiet: AbstractContextManager[None] = warnings.catch_warnings(action="ignore")
+    if format not in IMAGE_FORMATS:
+        from octdr.reading.dicom.facts import unvalidated
+
+        quiet = unvalidated()
     try:
-        with warnings.catch_warnings(action="ignore"):
+        with quiet:
             yield
     except InputError:
         raise

@@ -5,7 +5,9 @@ from enum import StrEnum
 from octdr.errors import UnreadableFileError, VendorFileError
 
 DICOM_PREAMBLE_BYTES = 128
-SEND_INSTEAD = "Send the B-scan as DICOM, PNG, JPEG, TIFF or BMP."
+LEAD_BYTES = 1024
+"""Enough of a file to tell its format."""
+SEND_INSTEAD = "Send the B-scan as DICOM, PNG, JPEG, TIFF, BMP or .vol."
 EXPORT_AGAIN = (
     "Export the scan from the scanner's software as standard DICOM (Ophthalmic Tomography), "
     "or its foveal B-scan as a grey PNG."
@@ -18,6 +20,8 @@ class Format(StrEnum):
     JPEG = "JPEG"
     TIFF = "TIFF"
     BMP = "BMP"
+    VOL = ".vol"
+    ZIP = "ZIP"
 
 
 _READABLE = {
@@ -25,17 +29,17 @@ _READABLE = {
     Format.JPEG: (b"\xff\xd8\xff",),
     Format.TIFF: (b"II*\0", b"MM\0*", b"II+\0", b"MM\0+"),
     Format.BMP: (b"BM",),
+    Format.VOL: (b"HSF-OCT",),
+    Format.ZIP: (b"PK\x03\x04", b"PK\x05\x06"),
     # Without a preamble, a file starts with an element of the meta group or of group 8.
     Format.DICOM: (b"\x02\0\0\0", b"\x02\0\x01\0", b"\x08\0"),
 }
 _VENDOR = {
     b"CMDb": "a Heidelberg .e2e file",
-    b"HSF-OCT": "a Heidelberg .vol file",
     b"FOCT": "a Topcon .fda or .fds file",
 }
 _OTHER = {
     (0, b"%PDF"): "a PDF document",
-    (0, b"PK\x03\x04"): "a ZIP archive",
     (0, b"\x1f\x8b"): "a gzip archive",
     (0, b"GIF8"): "a GIF image",
     (8, b"WEBP"): "a WebP image",
@@ -45,13 +49,25 @@ _OTHER = {
 }
 
 
-def identify(data: bytes) -> Format:
+def readable_format(data: bytes) -> Format | None:
     # DICOM comes first because its preamble may hold a TIFF header.
     if data.startswith(b"DICM", DICOM_PREAMBLE_BYTES):
         return Format.DICOM
-    for format, signatures in _READABLE.items():
-        if data.startswith(signatures):
-            return format
+    return next((format for format, marks in _READABLE.items() if data.startswith(marks)), None)
+
+
+def is_heyex_xml(data: bytes) -> bool:
+    return b"<HEDX" in data[:LEAD_BYTES]
+
+
+def identify(data: bytes) -> Format:
+    if format := readable_format(data):
+        return format
+    if is_heyex_xml(data):
+        raise UnreadableFileError(
+            "This is the XML file of a HEYEX export, without its images. "
+            "Send the whole folder as a ZIP."
+        )
     for signature, name in _VENDOR.items():
         if data.startswith(signature):
             raise VendorFileError(f"This is {name}, a closed format. {EXPORT_AGAIN}")

@@ -1,17 +1,16 @@
 """Whose scan a report is about, and what identifies the report."""
 
 import re
-import warnings
 from dataclasses import dataclass, field
 from datetime import date
 from hashlib import sha256
 from uuid import UUID, uuid5
 
 from pydicom import Dataset
-from pydicom.multival import MultiValue
 
-from octdr.errors import InputError, UnreadableFileError
+from octdr.errors import InputError
 from octdr.pipeline import Examination
+from octdr.reading.dicom.facts import header_text
 
 NAMESPACE = UUID("6f0c7d52-3b1e-4c8a-9a57-0d2e5b7c41f3")
 """Stands for octdr: the root of report identifiers, and the name of its own code system."""
@@ -45,20 +44,6 @@ def file_under(examination: Examination, subject: str | None) -> Filing:
 def as_uid(identifier: UUID) -> str:
     """The UID that DICOM derives from a UUID (PS3.5 B.2)."""
     return f"2.25.{identifier.int}"
-
-
-def header_text(source: Dataset, keyword: str) -> str:
-    """A tag's value as written, up to any NUL; empty if it is absent."""
-    # pydicom parses a value only now. Its warnings and errors can quote the patient's name.
-    try:
-        with warnings.catch_warnings(action="ignore"):
-            value = source.get(keyword) or ""
-            parts = [str(part) for part in (value if isinstance(value, MultiValue) else [value])]
-    except Exception:
-        raise UnreadableFileError(
-            f"This DICOM file's {keyword} is damaged. Export it or copy it again."
-        ) from None
-    return "\\".join(parts).partition("\0")[0].strip()
 
 
 def _agreed_patient_id(in_file: str, subject: str) -> str:

@@ -11,10 +11,10 @@ from pydicom.datadict import dictionary_VR
 
 from octdr.errors import InputError
 from octdr.pipeline import Examination
-from octdr.reading.dicom.facts import clean_uid
+from octdr.reading.dicom.facts import clean_uid, header_text
 from octdr.reporting import codes, statements, wording
 from octdr.reporting.codes import Concept, Scheme
-from octdr.reporting.filing import NAMESPACE, Filing, as_uid, file_under, header_text
+from octdr.reporting.filing import NAMESPACE, Filing, as_uid, file_under
 from octdr.result import Result
 from octdr.scan import Scan
 

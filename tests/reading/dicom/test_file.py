@@ -1,13 +1,17 @@
+import subprocess
+import sys
 import tracemalloc
 
 import numpy as np
 import pytest
-from pydicom import uid
+from pydicom import config, uid
 
-from octdr.errors import NotAScanError, UnreadableFileError
+from octdr.errors import NotAScanError, UnreadableFileError, VendorFileError
 from octdr.reading import open_recording
-from tests.dicoms import BIRTH_DATE, PATIENT_ID, opt_dataset, opt_dicom, to_bytes
+from octdr.reading.dicom.facts import header_text
+from tests.dicoms import BIRTH_DATE, PATIENT_ID, opt_dicom
 
+STORAGE = "1.2.840.10008.5.1.4.1.1"
 SMALL = np.zeros((8, 8), np.uint8)
 
 
@@ -29,13 +33,6 @@ def test_one_frame_of_a_cube_is_read_without_copying_the_rest(pixels):
     assert peak < len(data) / 8
 
 
-def test_a_deflated_file_is_refused_without_inflating_it():
-    dataset = opt_dataset(SMALL)
-    dataset.file_meta.TransferSyntaxUID = uid.DeflatedExplicitVRLittleEndian
-    with pytest.raises(UnreadableFileError, match="Deflated"):
-        open_recording(to_bytes(dataset))
-
-
 def test_a_scan_cut_short_in_its_header_is_never_skipped_as_not_a_scan():
     data = opt_dicom(SMALL)
     for length in range(600):
@@ -52,3 +49,46 @@ def test_a_private_object_without_pixels_is_not_a_scan():
 def test_files_made_by_scripts_are_read(name, real_data):
     scan = open_recording((real_data / "exports" / name).read_bytes()).scan(0)
     assert scan.pixels.shape == (586, 879)
+
+
+@pytest.mark.parametrize(
+    ("sop_class", "name"),
+    [
+        (f"{STORAGE}.77.1.5.1", "fundus"),
+        (f"{STORAGE}.77.1.5.2", "fundus"),
+        (f"{STORAGE}.77.1.5.7", "en-face"),
+        (f"{STORAGE}.77.1.5.8", "angiography"),
+        (f"{STORAGE}.66.5", "surfaces"),
+        (f"{STORAGE}.66.8", "height map"),
+        (f"{STORAGE}.104.1", "PDF"),
+        (f"{STORAGE}.79.1", "Macular Grid"),
+        (f"{STORAGE}.81.1", "Thickness Map"),
+        (f"{STORAGE}.2", "CT Image"),
+        (uid.MediaStorageDirectoryStorage, "DICOMDIR"),
+    ],
+)
+def test_other_classes_are_refused_by_name_whatever_their_modality(sop_class, name):
+    with pytest.raises(NotAScanError, match=name):
+        open_recording(opt_dicom(SMALL, SOPClassUID=sop_class))
+
+
+def test_raw_data_is_refused_with_how_to_export():
+    with pytest.raises(VendorFileError, match=r"Raw Data.*Ophthalmic Tomography"):
+        open_recording(opt_dicom(SMALL, SOPClassUID=uid.RawDataStorage, PixelData=None))
+
+
+def test_invalid_values_are_not_logged_and_the_hosts_validation_stays_on(caplog):
+    with config.disable_value_validation():
+        data = opt_dicom(SMALL, PatientID="x" * 70, SeriesInstanceUID="Müller")
+    assert header_text(open_recording(data).scan(0).source, "PatientID") == "x" * 70
+    assert not caplog.text
+    assert config.settings.reading_validation_mode == config.WARN
+
+
+def test_a_folder_called_dl_breaks_nothing_and_is_still_the_hosts_to_import(tmp_path):
+    (tmp_path / "dl").mkdir()
+    script = (
+        "import sys; from octdr.reading import open_recording;"
+        "open_recording(sys.stdin.buffer.read()).scan(0); import dl"
+    )
+    subprocess.run([sys.executable, "-c", script], input=opt_dicom(SMALL), cwd=tmp_path, check=True)

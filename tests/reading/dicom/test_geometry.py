@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from octdr.reading import open_recording
-from tests.dicoms import item, opt_dataset, to_bytes
+from tests.dicoms import code, item, opt_dataset, to_bytes
 
 FRAMES, COLUMNS, LATERAL_UM = 6, 100, 60
 
@@ -52,11 +52,12 @@ def test_radial_lines_are_no_raster_even_beside_stacked_plane_positions(dataset)
     assert raster_of(dataset) is None
 
 
-def test_circles_are_no_raster(dataset):
+def test_circles_are_no_raster_and_are_not_graded(dataset):
     angles = np.linspace(0, 2 * np.pi, COLUMNS, endpoint=False)
     circle = np.column_stack([np.sin(angles), np.cos(angles)])
     draw_on_localizer(dataset, [300 + (100 + 10 * i) * circle for i in range(FRAMES)])
     assert raster_of(dataset) is None
+    assert open_recording(to_bytes(dataset)).scan(0).problems[0].code == "circle_scan"
 
 
 def test_spacing_alone_is_not_geometry(dataset):
@@ -69,4 +70,28 @@ def test_spacing_alone_is_not_geometry(dataset):
 def test_axes_that_do_not_look_into_the_eye_are_not_believed(dataset):
     (orientation,) = dataset.SharedFunctionalGroupsSequence[0].PlaneOrientationSequence
     orientation.ImageOrientationPatient = [1, 0, 0, 0, 0, -1]
+    assert raster_of(dataset) is None
+
+
+def stack_as_a_converter_does(dataset, step_mm):
+    for index, group in enumerate(dataset.PerFrameFunctionalGroupsSequence):
+        group.PlanePositionSequence[0].ImagePositionPatient = [0, 0, round(index * step_mm, 6)]
+
+
+@pytest.mark.parametrize(("step_mm", "thickness_mm"), [(0.05, 0.015), (0.12, 0.12)])
+def test_a_converters_positions_are_not_geometry(dataset, step_mm, thickness_mm):
+    stack_as_a_converter_does(dataset, step_mm)
+    dataset.SharedFunctionalGroupsSequence[0].PixelMeasuresSequence[0].SliceThickness = thickness_mm
+    assert raster_of(dataset) is None
+
+
+@pytest.mark.parametrize("step_mm", [0.05, 0.2])
+def test_the_localizer_outranks_plane_positions(dataset, step_mm):
+    stack_as_a_converter_does(dataset, step_mm)
+    draw_on_localizer(dataset, [[(10 * i, 100), (10 * i, 600)] for i in range(FRAMES)])
+    np.testing.assert_allclose(np.diff(raster_of(dataset).offsets), 10 * COLUMNS * LATERAL_UM / 500)
+
+
+def test_a_radial_scan_pattern_outranks_plane_positions(dataset):
+    dataset.ScanPatternTypeCodeSequence = code("128282", "DCM", "Radial B-scan pattern")
     assert raster_of(dataset) is None

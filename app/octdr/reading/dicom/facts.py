@@ -1,78 +1,92 @@
-"""What a DICOM header says about one frame, leaving out who the patient is."""
+"""What a DICOM header says."""
 
-import math
 import re
-from contextlib import suppress
+import threading
+import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field
 from typing import Any
 
-from pydicom import Dataset
+from pydicom import Dataset, config
+from pydicom.multival import MultiValue
 from pydicom.uid import UID
 
-from octdr.errors import LateralityConflictError
-from octdr.options import Laterality
-from octdr.result import ScanInfo
+from octdr.errors import UnreadableFileError
+from octdr.reading.frames import stated_spacing
 
-UM_PER_MM = 1000
 _UID = re.compile(r"[0-9]+(\.[0-9]+)+")
 _MAX_UID_LENGTH = 64
-_EYES: dict[str, Laterality] = {"R": "R", "OD": "R", "L": "L", "OS": "L"}
+_SETTINGS = threading.RLock()
 
 
-def describe(header: Dataset, frame: int, frames: int) -> ScanInfo:
-    axial_um, lateral_um = spacing_um(header, frame) or (None, None)
-    return ScanInfo(
-        width=header.Columns,
-        height=header.Rows,
-        frames=frames,
-        frame=frame,
-        laterality=_laterality(header, frame),
-        axial_um=axial_um,
-        lateral_um=lateral_um,
-        scale_source="dicom" if axial_um else None,
-        study_uid=clean_uid(header, "StudyInstanceUID"),
-        series_uid=clean_uid(header, "SeriesInstanceUID"),
-        instance_uid=clean_uid(header, "SOPInstanceUID"),
-    )
+@contextmanager
+def unvalidated() -> Iterator[None]:
+    """Real files break the rules for values all the time, and each complaint logs the value.
+
+    pydicom parses a value when it is first read. Its setting is the whole program's.
+    """
+    with _SETTINGS, config.disable_value_validation(), warnings.catch_warnings(action="ignore"):
+        yield
 
 
-def clean_uid(dataset: Dataset, keyword: str) -> UID | None:
-    """Without the junk that Zeiss leaves after a NUL. Free text, which may be a name, is None."""
-    text = str(dataset.get(keyword, "")).partition("\0")[0].strip()
-    return UID(text) if _UID.fullmatch(text) and len(text) <= _MAX_UID_LENGTH else None
+def header_text(header: Dataset, keyword: str) -> str:
+    """A tag's value as written, without the junk that Zeiss leaves after a NUL; empty if absent."""
+    try:
+        with unvalidated():
+            value = header.get(keyword) or ""
+            parts = [str(part) for part in (value if isinstance(value, MultiValue) else [value])]
+    except Exception:  # The error could quote the patient's name.
+        raise UnreadableFileError(
+            f"This DICOM file's {keyword} is damaged. Export it or copy it again."
+        ) from None
+    return "\\".join(parts).partition("\0")[0].strip()
 
 
-def frame_value(header: Dataset, frame: int, macro: str, keyword: str) -> Any:
-    """From the frame's own functional group, else from the shared one, else None."""
-    own = header.get("PerFrameFunctionalGroupsSequence", ())[frame : frame + 1]
-    for group in (*own, *header.get("SharedFunctionalGroupsSequence", ())):
-        for item in group.get(macro, ()):
+def clean_uid(header: Dataset, keyword: str) -> UID | None:
+    """Free text, which may be a name, is None."""
+    text = header_text(header, keyword)
+    is_uid = _UID.fullmatch(text) and len(text) <= _MAX_UID_LENGTH
+    return UID(text, validation_mode=config.IGNORE) if is_uid else None
+
+
+def named_patient(**texts: str) -> Dataset:
+    """A header for a file that is not DICOM, from DICOM keywords."""
+    header = Dataset()
+    with unvalidated():
+        for keyword, text in texts.items():
+            setattr(header, keyword, text)
+    return header
+
+
+@dataclass(frozen=True)
+class FrameTags:
+    header: Dataset = field(repr=False)
+    index: int
+    """Within its own file."""
+
+    def get(self, macro: str, keyword: str) -> Any:
+        """From the frame's functional group, else the shared one, else the top level, else None."""
+        own = self.header.get("PerFrameFunctionalGroupsSequence", ())[self.index : self.index + 1]
+        groups = (*own, *self.header.get("SharedFunctionalGroupsSequence", ()), self.header)
+        for item in (*(item for group in groups for item in group.get(macro, ())), self.header):
             if (value := item.get(keyword)) not in (None, ""):
                 return value
-    return None
+        return None
 
+    @property
+    def spacing_um(self) -> tuple[float, float] | None:
+        try:
+            return stated_spacing(self.get("PixelMeasuresSequence", "PixelSpacing"))
+        except ValueError:  # Not a number.
+            return None
 
-def spacing_um(header: Dataset, frame: int) -> tuple[float, float] | None:
-    """(axial, lateral), if the file states two positive numbers."""
-    with suppress(TypeError, ValueError):
-        stated = frame_value(header, frame, "PixelMeasuresSequence", "PixelSpacing")
-        axial, lateral = (
-            round(float(mm) * UM_PER_MM, 4) for mm in stated or header.get("PixelSpacing")
-        )
-        if 0 < axial < math.inf and 0 < lateral < math.inf:
-            return axial, lateral
-    return None
+    @property
+    def eyes(self) -> tuple[object, ...]:
+        own = self.get("FrameAnatomySequence", "FrameLaterality")
+        return self.header.get("ImageLaterality"), own, self.header.get("Laterality")
 
-
-def _laterality(header: Dataset, frame: int) -> Laterality | None:
-    stated = (
-        header.get("ImageLaterality"),
-        frame_value(header, frame, "FrameAnatomySequence", "FrameLaterality"),
-        header.get("Laterality"),
-    )
-    eyes = {_EYES[side] for value in stated if (side := str(value).strip().upper()) in _EYES}
-    if len(eyes) > 1:
-        raise LateralityConflictError(
-            "The file's laterality tags name both the right eye and the left. "
-            "Check which eye was scanned, and export it again."
-        )
-    return eyes.pop() if eyes else None
+    @property
+    def place(self) -> int | None:
+        number: int | None = self.get("FrameContentSequence", "InStackPositionNumber")
+        return number

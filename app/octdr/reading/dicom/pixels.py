@@ -10,16 +10,15 @@ from pydicom.pixels.processing import apply_color_lut
 from pydicom.pixels.utils import as_pixel_options
 
 from octdr.errors import UnreadableFileError
-from octdr.reading.dicom.codestreams import layout_of, without_application_data
-from octdr.reading.dicom.storage import Fragments
-from octdr.reading.dicom.wrapping import unwrapped
+from octdr.reading.dicom.storage import layout_of, without_application_data
 from octdr.reading.frames import Samples
-from octdr.reading.jpeg import colour_space, decode_jpeg
+from octdr.reading.images import decode_jpeg, jpeg_colour_space
 
 _PLUGINS = {
     uid.ImplicitVRLittleEndian: "",
     uid.ExplicitVRLittleEndian: "",
     uid.ExplicitVRBigEndian: "",
+    uid.DeflatedExplicitVRLittleEndian: "",
     uid.RLELossless: "pydicom",
     uid.JPEGBaseline8Bit: "pillow",
     uid.JPEGExtended12Bit: "gdcm",
@@ -36,6 +35,9 @@ _PLUGINS = {
 """Named, because pydicom's first choice is GDCM, which damaged data can crash."""
 _BLANK_BYTES_PER_PIXEL = 0.02
 """A frame that is truly all zeros compresses to less than this."""
+_COLUMN_STEP = 8
+_MAX_OVERLAY_EDGES = 0.03
+"""The share of pixels at the edge of a white mark. Noise that dips below zero has far more."""
 
 
 def check_syntax(syntax: uid.UID) -> None:
@@ -46,15 +48,15 @@ def check_syntax(syntax: uid.UID) -> None:
         )
 
 
-def decode_frame(fragments: Fragments, header: Dataset, syntax: uid.UID) -> Samples:
+def decode_frame(stored: bytes, header: Dataset, syntax: uid.UID) -> Samples:
     """Grey with high values bright, or RGB."""
-    stored, bits = b"".join(fragments), header.BitsAllocated
+    bits = header.BitsAllocated
     if syntax.is_encapsulated and syntax != uid.RLELossless:
         bits = _precision(stored, header)
         words = _decode_codestream(stored, bits, header, syntax)
     else:
         words = _decode(stored, bits, header, syntax)
-    samples = unwrapped(words, bits, header)
+    samples = _unwrapped(words, bits, header)
 
     photometric = header.get("PhotometricInterpretation")
     if photometric == "PALETTE COLOR":
@@ -97,7 +99,7 @@ def _decode_with_gdcm(stream: bytes, bits: int, header: Dataset, syntax: uid.UID
     """Always as JPEG Lossless: pydicom keeps 12-bit lossy JPEG from GDCM, which reads it well."""
     stream = without_application_data(stream)
     # GDCM would abort the process on what these two checks refuse.
-    colour_space(stream)
+    jpeg_colour_space(stream)
     if header.BitsAllocated > 16 or (bits < 8 and header.SamplesPerPixel > 1):
         raise UnreadableFileError("This DICOM file's bit depth is damaged. Export it again.")
     if (syntax, bits, header.SamplesPerPixel) != (uid.JPEGExtended12Bit, 12, 1):
@@ -120,7 +122,7 @@ def _decode(stored: bytes, bits: int, header: Dataset, syntax: uid.UID) -> Sampl
 
 
 def _options(bits: int, header: Dataset) -> dict[str, Any]:
-    """For one frame of unsigned words, with every bit kept for `unwrapped` to judge."""
+    """For one frame of unsigned words, with every bit kept for `_unwrapped` to judge."""
     return {
         "samples_per_pixel": 1,
         "photometric_interpretation": "MONOCHROME2",
@@ -132,3 +134,46 @@ def _options(bits: int, header: Dataset) -> dict[str, Any]:
         "pixel_keyword": "PixelData",
         "extended_offsets": None,
     }
+
+
+def _unwrapped(words: Samples, bits: int, header: Dataset) -> Samples:
+    """The smoothest reading of unsigned words of `bits`: as declared, whole, or with another sign.
+
+    A script that keeps a template's BitsStored or PixelRepresentation makes the brightest layers
+    wrap round to black, or the darkest to white, and a healthy retina then looks diseased.
+    Wrapping adds jumps. So do true negative values or junk in the unused bits, when read whole.
+    """
+    signed = bool(header.get("PixelRepresentation"))
+    stored = min(header.get("BitsStored") or bits, bits)
+    readings = [(stored, signed), (bits, signed), (bits, False)]
+    sample = words[:, ::_COLUMN_STEP]
+    if not signed:
+        readings += [(depth, True) for depth in (stored, bits) if _may_be_signed(sample, depth)]
+    if len(set(readings)) == 1:
+        return _low_bits(words, stored, signed)
+    smoothest = min(readings, key=lambda reading: _roughness(_low_bits(sample, *reading)))
+    return _low_bits(words, *smoothest)
+
+
+def _may_be_signed(words: Samples, bits: int) -> bool:
+    """White marks on a dark scan are also smoother when read as just below zero.
+
+    They have one level and few edges. In bytes, JPEG blurs that level, so bytes stay unsigned.
+    """
+    if bits <= 8:
+        return False
+    samples = _low_bits(words, bits, signed=True)
+    negative = samples < 0
+    if not negative.any():
+        return False
+    return bool(np.ptp(samples[negative]) or np.diff(negative, axis=0).mean() > _MAX_OVERLAY_EDGES)
+
+
+def _low_bits(words: Samples, bits: int, signed: bool) -> Samples:
+    unused = 8 * words.itemsize - bits
+    high: Samples = (words << unused).view(f"{'i' if signed else 'u'}{words.itemsize}")
+    return high >> unused
+
+
+def _roughness(samples: Samples) -> float:
+    return float(np.abs(np.diff(samples.astype(float), axis=0)).sum())

@@ -1,0 +1,138 @@
+"""The frames of one DICOM file, or of the files of one series, as one volume."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Sequence, Sized
+from functools import lru_cache
+
+from pydicom import Dataset
+
+from octdr.errors import (
+    InputError,
+    NotAScanError,
+    SeveralScansError,
+    UnreadableFileError,
+    VendorFileError,
+)
+from octdr.reading import limits
+from octdr.reading.dicom import geometry
+from octdr.reading.dicom.facts import FrameTags, clean_uid, header_text
+from octdr.reading.dicom.file import Instance
+from octdr.reading.dicom.pixels import decode_frame
+from octdr.reading.dicom.storage import read_frame
+from octdr.reading.frames import Frame, stated_eye
+from octdr.reading.packing import Opener
+from octdr.reading.raster import Raster
+from octdr.result import ScanInfo
+
+
+class Series:
+    def __init__(self, files: Iterable[Opener], *, whole: bool) -> None:
+        """`whole` says that the files are meant to be all of the volume."""
+        instances = _b_scans(files)
+        if len(instances) > 1:
+            _check_one_scan(instances)
+            instances.sort(key=_rank)
+        if whole:
+            _check_concatenations([instance.header for instance in instances])
+        self._instances = [instance for instance in instances for _ in instance.stored]
+        self._tags = [tags for instance in instances for tags in _tags(instance)]
+        self._eye = stated_eye(eye for tags in self._tags for eye in tags.eyes)
+        self._open = lru_cache(1)(lambda instance: instance.open())
+        self.frames = len(self._tags)
+
+    def frame(self, index: int) -> Frame:
+        instance, tags = self._instances[index], self._tags[index]
+        header, (axial_um, lateral_um) = instance.header, tags.spacing_um or (None, None)
+        info = ScanInfo(
+            width=header.Columns,
+            height=header.Rows,
+            frames=self.frames,
+            frame=index,
+            laterality=self._eye,
+            axial_um=axial_um,
+            lateral_um=lateral_um,
+            scale_source="dicom" if axial_um else None,
+            study_uid=clean_uid(header, "StudyInstanceUID"),
+            series_uid=clean_uid(header, "SeriesInstanceUID"),
+            instance_uid=clean_uid(header, "SOPInstanceUID"),
+        )
+        stored = read_frame(self._open(instance), instance.stored[tags.index])
+        samples = decode_frame(stored, header, instance.syntax)
+        return Frame(samples, info, header, geometry.is_circle(tags))
+
+    def order(self) -> Sequence[int]:
+        """By InStackPositionNumber where every frame has one, else as stored."""
+        places = [place for tags in self._tags if (place := tags.place) is not None]
+        frames = range(self.frames)
+        return sorted(frames, key=places.__getitem__) if len(places) == self.frames else frames
+
+    def raster(self, lateral_um: float) -> Raster | None:
+        return geometry.find_raster(self._tags, lateral_um)
+
+
+def _b_scans(files: Iterable[Opener]) -> list[Instance]:
+    """Objects of other kinds are left out, but a damaged file may be a frame, and is an error."""
+    instances: list[Instance] = []
+    refusals: list[InputError] = []
+    frames = size = 0
+    for file in files:
+        try:
+            instance = Instance(file)
+        except (NotAScanError, VendorFileError) as error:
+            refusals.append(error.with_traceback(None))
+            continue
+        instances.append(instance)
+        frames += len(instance.stored)
+        size += sum(length for fragments in instance.stored for _, length in fragments)
+        limits.check_frames(frames)
+        limits.check_bytes(size)
+    if not instances:
+        raise max(refusals, key=lambda error: isinstance(error, VendorFileError))
+    # Scripts save the localizer as a Secondary Capture, which could be a B-scan.
+    scans = [each for each in instances if "LOCALIZER" not in header_text(each.header, "ImageType")]
+    return scans or instances
+
+
+def _tags(instance: Instance) -> list[FrameTags]:
+    return [FrameTags(instance.header, index) for index in range(len(instance.stored))]
+
+
+def _check_one_scan(instances: list[Instance]) -> None:
+    def texts(*keywords: str) -> set[object]:
+        return {tuple(header_text(each.header, key) for key in keywords) for each in instances}
+
+    found: dict[str, Sized] = {
+        "patients": texts("PatientID", "PatientName", "PatientBirthDate"),
+        "eyes": {stated_eye(_tags(each)[0].eyes) for each in instances} - {None},
+        "series": texts("StudyInstanceUID", "SeriesInstanceUID"),
+    }
+    for kind, distinct in found.items():
+        if len(distinct) > 1:
+            raise SeveralScansError.of(len(distinct), kind)
+
+
+def _check_concatenations(headers: list[Dataset]) -> None:
+    """A concatenation is one object cut into files, and a missing one would go unseen."""
+    parts: dict[str, list[Dataset]] = defaultdict(list)
+    for header in headers:
+        if concatenation := header_text(header, "ConcatenationUID"):
+            parts[concatenation].append(header)
+    for group in parts.values():
+        numbers = {int(header.get("InConcatenationNumber") or 1) for header in group}
+        total = max(*numbers, int(group[0].get("InConcatenationTotalNumber") or 1))
+        if len(numbers) < total:
+            raise UnreadableFileError(
+                f"This DICOM volume is cut into {total} files, and {len(numbers)} came. "
+                "Send them all in one ZIP."
+            )
+
+
+def _rank(instance: Instance) -> tuple[float, ...]:
+    """The first of these that differs gives the order. After them come the files' names."""
+    header, first = instance.header, _tags(instance)[0]
+    numbers = (
+        header.get("ConcatenationFrameOffsetNumber"),
+        first.place,
+        header.get("InstanceNumber"),
+    )
+    return (*(float(number or 0) for number in numbers), *geometry.downward(first))

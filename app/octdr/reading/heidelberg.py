@@ -1,0 +1,197 @@
+"""The Spectralis' own exports: a HEYEX XML export, and the raw `.vol`.
+
+eyepy reads both, but whole, from paths, and at 57 MB.
+"""
+
+import struct
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from datetime import date, timedelta
+from pathlib import PureWindowsPath
+from xml.etree.ElementTree import Element, TreeBuilder, XMLParser, fromstring
+
+import numpy as np
+
+from octdr.errors import NotAScanError, SeveralScansError, TooLargeError, UnreadableFileError
+from octdr.reading import limits
+from octdr.reading.dicom.facts import named_patient
+from octdr.reading.frames import Frame, Samples, stated_eye, stated_spacing
+from octdr.reading.images import ImageFile
+from octdr.reading.packing import Member
+from octdr.reading.raster import UM_PER_MM, Raster, raster_of
+from octdr.reading.signatures import identify
+from octdr.result import ScanInfo
+
+_VOL_HEADER = struct.Struct("<12x3I3d2I28x4sQ2I36x21s3xd")
+_VOL_HEADER_BYTES = 2048
+_VOL_CIRCLE = 2
+_VOL_MISSING = 1e30
+"""Intensities run from 0 to 1, and the largest float marks a missing one."""
+_TICKS_A_DAY = 864e9
+
+
+@dataclass(frozen=True)
+class _Line:
+    width: int
+    spacing_um: tuple[float, float] | None
+    ends_mm: tuple[float, ...]
+    """(x, y) of the start, then of the end, on the localizer; NaN where it is not stated."""
+    is_circle: bool
+
+
+class _Export(ABC):
+    def __init__(self, lines: list[_Line], eyes: Sequence[object], **patient: str) -> None:
+        self._lines, self._eye, self._source = lines, stated_eye(eyes), named_patient(**patient)
+        self.frames = len(lines)
+
+    @abstractmethod
+    def _decode(self, index: int) -> Samples: ...
+
+    def frame(self, index: int) -> Frame:
+        samples, line = self._decode(index), self._lines[index]
+        height, width = samples.shape[:2]
+        # The scale is not that of an image that was resized, or joined to its localizer.
+        axial_um, lateral_um = (width == line.width and line.spacing_um) or (None, None)
+        info = ScanInfo(
+            width=width,
+            height=height,
+            frames=self.frames,
+            frame=index,
+            laterality=self._eye,
+            axial_um=axial_um,
+            lateral_um=lateral_um,
+            scale_source="heyex" if axial_um else None,
+        )
+        return Frame(samples, info, self._source, line.is_circle)
+
+    def order(self) -> Sequence[int]:
+        return range(self.frames)
+
+    def raster(self, lateral_um: float) -> Raster | None:
+        if len({(line.width, line.spacing_um) for line in self._lines}) > 1:
+            return None
+        ends = np.array([line.ends_mm for line in self._lines]) * UM_PER_MM
+        return raster_of(ends[:, :2], ends[:, 2:] - ends[:, :2])
+
+
+class VolFile(_Export):
+    """A header, the localizer, then each B-scan's own header and its linear intensities."""
+
+    def __init__(self, data: bytes) -> None:
+        header = _VOL_HEADER.unpack_from(data)
+        width, frames, height, lateral_mm, _, axial_mm, slo_width, slo_height = header[:8]
+        eye, exam_ticks, pattern, line_header, patient_id, birth_days = header[8:]
+        limits.check_frame(width, height)
+        limits.check_frames(frames)
+        first, size = _VOL_HEADER_BYTES + slo_width * slo_height, line_header + 4 * width * height
+        starts = range(first, first + frames * size, size)
+        if not starts or starts.stop > len(data) or not data.startswith(b"HSF-BS", starts[-1]):
+            raise UnreadableFileError("This .vol file is damaged or cut short. Export it again.")
+        self._frames = [
+            np.ndarray((height, width), "<f4", data, start + line_header) for start in starts
+        ]
+        spacing, is_circle = stated_spacing((axial_mm, lateral_mm)), pattern == _VOL_CIRCLE
+        super().__init__(
+            [
+                _Line(width, spacing, struct.unpack_from("<16x4d", data, s), is_circle)
+                for s in starts
+            ],
+            [_vol_text(eye)],
+            PatientID=_vol_text(patient_id),
+            PatientBirthDate=_vol_date(date(1899, 12, 30), birth_days),
+            StudyDate=_vol_date(date(1601, 1, 1), exam_ticks / _TICKS_A_DAY),
+        )
+
+    def _decode(self, index: int) -> Samples:
+        """The fourth root, as HEYEX shows and exports it."""
+        linear = self._frames[index]
+        shown = np.sqrt(np.sqrt(np.where(linear < _VOL_MISSING, linear, 0).clip(0, 1)))
+        return np.asarray(np.rint(255 * shown), np.uint8)
+
+
+def _vol_text(field: bytes) -> str:
+    return field.partition(b"\0")[0].decode("latin-1").strip()
+
+
+def _vol_date(epoch: date, days: float) -> str:
+    """Empty for one that an anonymiser has zeroed."""
+    with suppress(OverflowError, ValueError):
+        return f"{epoch + timedelta(days):%Y%m%d}" if days else ""
+    return ""
+
+
+class XmlExport(_Export):
+    def __init__(self, xml: Member, members: list[Member]) -> None:
+        if xml.size > limits.MAX_XML_BYTES:
+            raise TooLargeError("The export's XML file is too large. Export one macular scan.")
+        root = fromstring(xml.read(), XMLParser(target=_WithoutEntities()))
+        found = [
+            (patient, study, series, images)
+            for patient in root.iterfind("BODY/Patient")
+            for study in patient.iterfind("Study")
+            for series in study.iterfind("Series")
+            if (images := series.findall("Image/ImageType[Type='OCT']/.."))
+        ]
+        if not found:
+            raise NotAScanError("This HEYEX export has no OCT B-scan. Export the OCT series.")
+        if len(found) > 1:
+            raise SeveralScansError.of(len(found), "series")
+        ((patient, study, series, images),) = found
+        limits.check_frames(len(images))
+        by_path = {member.path: member for member in members}
+        names = [PureWindowsPath(_text(image, "ImageData/ExamURL")).name for image in images]
+        paths = [xml.path.parent / name for name in names]
+        self._images = [by_path[path] for path in paths if path in by_path]
+        if len(self._images) < len(images):
+            raise UnreadableFileError(
+                f"This HEYEX export lists {len(images)} B-scans, and {len(self._images)} came. "
+                "Send its whole folder."
+            )
+        # `ID` is HEYEX's own row number, so it is not passed off as the clinic's.
+        clinics_id = _text(patient, "PatientID")
+        super().__init__(
+            [_xml_line(image) for image in images],
+            [_text(part, "Laterality") for part in (series, *images)],
+            PatientID=clinics_id or _text(patient, "ID"),
+            IssuerOfPatientID="" if clinics_id else "HEYEX",
+            PatientName=f"{_text(patient, 'LastName')}^{_text(patient, 'FirstNames')}".rstrip("^"),
+            PatientBirthDate=_xml_date(patient, "Birthdate"),
+            PatientSex=_text(patient, "Sex"),
+            StudyDate=_xml_date(study, "StudyDate"),
+        )
+
+    def _decode(self, index: int) -> Samples:
+        data = self._images[index].read()
+        return ImageFile(data, identify(data)).frame(0).samples
+
+
+class _WithoutEntities(TreeBuilder):
+    """Entities, which can grow without end or name other files, are declared in a DOCTYPE."""
+
+    def doctype(self, name: str, public_id: str | None, system_id: str | None) -> None:
+        raise UnreadableFileError("This XML file has a DOCTYPE, which HEYEX does not write.")
+
+
+def _text(element: Element, path: str) -> str:
+    return element.findtext(path, "").strip()
+
+
+def _xml_date(element: Element, name: str) -> str:
+    with suppress(OverflowError, ValueError):
+        parts = (int(_text(element, f"{name}/Date/{part}")) for part in ("Year", "Month", "Day"))
+        return f"{date(*parts):%Y%m%d}"
+    return ""
+
+
+def _xml_line(image: Element) -> _Line:
+    def number(path: str) -> float:
+        return float(_text(image, f"OphthalmicAcquisitionContext/{path}") or "nan")
+
+    return _Line(
+        width=int(np.nan_to_num(number("Width"))),
+        spacing_um=stated_spacing((number("ScaleY"), number("ScaleX"))),
+        ends_mm=tuple(number(f"{end}/Coord/{axis}") for end in ("Start", "End") for axis in "XY"),
+        is_circle=image.find("OphthalmicAcquisitionContext/Center") is not None,
+    )
