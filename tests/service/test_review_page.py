@@ -3,6 +3,7 @@
 import json
 from pathlib import Path
 
+import httpx
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
@@ -12,7 +13,7 @@ from octdr.result import Grade, Outcome, QualityIssue
 from tests.dicoms import opt_dicom
 from tests.reporting import examinations
 from tests.reporting.examinations import as_volume, changed, examination, in_screenshot, truth
-from tests.reporting.tools import require
+from tests.reporting.tools import require, run
 from tests.scans import simulated_png
 from tests.server import running_server
 
@@ -243,3 +244,22 @@ def test_it_asks_for_a_key_once_and_stores_it_nowhere(page):
         expect(region(page, "Outcome")).to_be_visible()
         assert saved(page, "Image").startswith(b"\x89PNG")
     assert page.evaluate("localStorage.length + sessionStorage.length + document.cookie") == "0"
+
+
+def test_the_api_docs_save_a_report_and_show_a_thickness_map(browser, server):
+    volume = httpx.get(f"{server.url}/review/samples/volume", timeout=120).content
+    with browser.new_context() as context:
+        page = context.new_page()
+        page.goto(f"{server.url}/docs")
+        page.get_by_role("button", name="POST /diagnose").first.click()
+        page.get_by_role("button", name="Try it out").click()
+        file = {"name": "scan", "mimeType": "", "buffer": volume}
+        page.locator("input[type=file]").set_input_files(file)
+        page.locator("[data-param-name=include] select").select_option("thickness_map")
+        page.get_by_role("button", name="Execute").click()
+        expect(page.locator(".live-responses-table")).to_contain_text('"inner_nasal"')
+        page.locator("[data-param-name=format] select").select_option("pdf")
+        page.get_by_role("button", name="Execute").click()
+        with page.expect_download() as download:
+            page.get_by_role("link", name="Download file").click()
+        run("pdfinfo", download.value.path())

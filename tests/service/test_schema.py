@@ -37,6 +37,7 @@ def test_generated_requests_find_no_5xx_and_no_departure(server, tmp_path):
     [
         ("/diagnose", {"include": "boundaries,markers,thickness_map,image"}),
         *(("/diagnose", {"format": format}) for format in ["png", "pdf", "fhir", "dicom-sr"]),
+        ("/report", {}),
         ("/segment", {}),
     ],
 )
@@ -62,3 +63,9 @@ def test_the_examples_keep_their_nulls(client):
     answers = client.get("/openapi.json").json()["paths"]["/diagnose"]["post"]["responses"]
     examples = answers["200"]["content"]["application/json"]["examples"]
     assert examples["ungradable"]["value"]["refer"] is None
+
+
+def test_a_generated_client_finds_bytes_first_at_report(client, png):
+    answers = client.get("/openapi.json").json()["paths"]["/report"]["post"]["responses"]
+    assert next(iter(answers["200"]["content"])) == "application/octet-stream"
+    assert client.post("/report", content=png).content.startswith(b"%PDF")

@@ -35,7 +35,10 @@ def create_app(settings: Settings, pool: Pool) -> FastAPI:
         version=version("octdr"),
         redoc_url=None,
         generate_unique_id_function=lambda route: route.name,
-        swagger_ui_parameters={"validatorUrl": None},  # The default is a site on the internet.
+        swagger_ui_parameters={
+            "validatorUrl": None,  # The default is a site on the internet.
+            "syntaxHighlight": False,  # It overflows the stack on a thickness map.
+        },
     )
     app.include_router(
         scan_routes(pool, admission, settings.upload_timeout),

@@ -12,7 +12,7 @@ from octdr.service import schema
 from octdr.service.admission import Admission
 from octdr.service.observer import problem_response, record_of
 from octdr.service.upload import read_upload
-from octdr.workers.jobs import Answer, Diagnose, Job, Segment, gather
+from octdr.workers.jobs import Answer, Diagnose, Job, Report, Segment, gather
 from octdr.workers.pool import Pool
 
 
@@ -28,6 +28,16 @@ def scan_routes(pool: Pool, admission: Admission, upload_timeout_s: float) -> AP
     async def diagnose(request: Request) -> Response:
         """Look for diabetic retinopathy. Every outcome is a 200, `ungradable` included."""
         return await answer(request, Diagnose)
+
+    @router.post(
+        "/report",
+        response_class=Response,
+        responses=schema.FILES,
+        openapi_extra=schema.scan_request(Report),
+    )
+    async def report(request: Request) -> Response:
+        """As /diagnose, but described as a file: a generated client reads one type a route."""
+        return await answer(request, Report)
 
     @router.post("/segment", response_model=Tracing, openapi_extra=schema.scan_request(Segment))
     async def segment(request: Request) -> Response:
@@ -79,5 +89,6 @@ def _headers(answer: Answer) -> dict[str, str]:
     if answer.summary:
         headers["X-Outcome"] = answer.summary.outcome
     if answer.media_type != "application/json":
-        headers["Content-Disposition"] = f'inline; filename="octdr{answer.suffix}"'
+        # /docs spoils a binary answer by showing it as text, unless it is an attachment.
+        headers["Content-Disposition"] = f'attachment; filename="octdr{answer.suffix}"'
     return headers

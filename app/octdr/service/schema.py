@@ -21,7 +21,7 @@ _FORM = {
         "subject": {
             "type": "string",
             "default": "",
-            "description": "The patient ID to file a PDF, FHIR or DICOM SR report under.",
+            "description": "The patient ID to file a PDF, FHIR or DICOM report under.",
         },
     },
 }
@@ -88,17 +88,21 @@ SCAN_ERRORS = _problems(
     errors.OverloadedError("The queue is full. Try again shortly."),
 )
 NOT_READY = _problems(NotReadyError("No worker is ready. Try again shortly."))
-REPORTS: Responses = {
-    200: {
-        "description": "The result, in the `format` that was asked for.",
-        "headers": {"X-Outcome": _named("Outcome")},
-        "content": {
-            "image/png": _BYTES,
-            "application/pdf": _BYTES,
-            "application/fhir+json": {"schema": {"type": "object"}},
-            "application/dicom": _BYTES,
-        },
-    }
+_FORMATS = {
+    "image/png": _BYTES,
+    "application/pdf": _BYTES,
+    "application/fhir+json": {"schema": {"type": "object"}},
+    "application/dicom": _BYTES,
+}
+_ANSWER: dict[str, Any] = {
+    "description": "The result, in the `format` that was asked for.",
+    "headers": {"X-Outcome": _named("Outcome")},
+}
+REPORTS: Responses = {200: _ANSWER | {"content": _FORMATS}}
+# Generators of clients take the first type that they know.
+FILES: Responses = {
+    200: _ANSWER
+    | {"content": {"application/octet-stream": _BYTES, "application/json": {}, **_FORMATS}}
 }
 
 

@@ -46,7 +46,14 @@ class Job(Options):
 
 
 class Diagnose(Job):
-    format: ReportFormat = Field(ReportFormat.JSON, description="The form of the answer.")
+    format: ReportFormat = Field(
+        ReportFormat.JSON,
+        description="The form of the answer. A generated client gets any but JSON from /report.",
+    )
+
+
+class Report(Diagnose):
+    format: ReportFormat = Field(ReportFormat.PDF, description="The form of the report.")
 
 
 class Segment(Job):
