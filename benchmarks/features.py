@@ -12,7 +12,7 @@ from benchmarks.interfaces import Case, Python, command_line, one_worker
 from benchmarks.tables import print_table, span
 from benchmarks.timing import peak_megabytes, seconds, warm_seconds
 from octdr.options import Include, ReportFormat, SegmenterName
-from octdr.reading.signatures import Format, identify
+from octdr.signatures import Format, identify
 from tests.dicoms import opt_dicom, to_bytes
 from tests.reading.forms import FORMS, MissingToolError, tiff_stack
 from tests.reading.screenshots import in_a_window, with_overlay

@@ -14,14 +14,15 @@ __all__ = ["diagnose"]
 
 
 def diagnose(scan: str | Path | bytes, models: str | Path | None = None, **options: Any) -> Result:
-    """Diagnose a file, given as a path or as its bytes.
+    """Diagnose a file, given as a path or as its bytes, or a folder that holds one volume.
 
     `models` is a bundle's folder; the shipped bundle is the default. `options` are those of
     `octdr.options.Options`. A file that cannot be used raises `octdr.errors.InputError`.
     """
     from octdr.options import Options
+    from octdr.reading.folders import read_scan
 
-    data = scan if isinstance(scan, bytes) else Path(scan).read_bytes()
+    data = read_scan(scan)
     return _pipeline(Path(models).resolve() if models else None).diagnose(data, Options(**options))
 
 

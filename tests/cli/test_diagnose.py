@@ -8,11 +8,14 @@ import psutil
 import pytest
 from pydicom.data import get_testdata_file
 
+import octdr
 from octdr.cli import batch
 from octdr.options import Options
 from octdr.simulation import Condition
+from octdr.simulation.volume import Volume
 from tests.scans import simulated_png
 from tests.server import OCTDR, environment, has_ended, wait_for
+from tests.volumes import series_files, split, volume_dataset
 
 PNG, OEDEMA = simulated_png(), simulated_png(Condition.OEDEMA)
 
@@ -166,3 +169,12 @@ def test_bad_options_say_what_to_do(arguments, advice):
     run = diagnose("archive", *arguments.split())
     assert run.returncode != 0
     assert advice in run.stderr
+
+
+def test_a_folder_of_single_frames_is_diagnosed_once_as_a_volume(tmp_path):
+    for name, data in series_files(split(volume_dataset(Volume(frames=3)))).items():
+        (tmp_path / name).parent.mkdir(exist_ok=True)
+        (tmp_path / name).write_bytes(data)
+    (line,) = map(json.loads, diagnose("DICOM", "--json").stdout.splitlines())
+    assert (line["path"], line["scan"]["frames"]) == ("DICOM", 3)
+    assert line["dr_probability"] == pytest.approx(octdr.diagnose("DICOM").dr_probability)

@@ -10,6 +10,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from datetime import date, timedelta
 from pathlib import PureWindowsPath
+from typing import BinaryIO
 from xml.etree.ElementTree import Element, TreeBuilder, XMLParser, fromstring
 
 import numpy as np
@@ -21,8 +22,8 @@ from octdr.reading.frames import Frame, Samples, stated_eye, stated_spacing
 from octdr.reading.images import ImageFile
 from octdr.reading.packing import Member
 from octdr.reading.raster import UM_PER_MM, Raster, raster_of
-from octdr.reading.signatures import identify
 from octdr.result import ScanInfo
+from octdr.signatures import identify
 
 _VOL_HEADER = struct.Struct("<12x3I3d2I28x4sQ2I36x21s3xd")
 _VOL_HEADER_BYTES = 2048
@@ -124,9 +125,7 @@ def _vol_date(epoch: date, days: float) -> str:
 
 class XmlExport(_Export):
     def __init__(self, xml: Member, members: list[Member]) -> None:
-        if xml.size > limits.MAX_XML_BYTES:
-            raise TooLargeError("The export's XML file is too large. Export one macular scan.")
-        root = fromstring(xml.read(), XMLParser(target=_WithoutEntities()))
+        root = _parse(xml.open())
         found = [
             (patient, study, series, images)
             for patient in root.iterfind("BODY/Patient")
@@ -141,8 +140,7 @@ class XmlExport(_Export):
         ((patient, study, series, images),) = found
         limits.check_frames(len(images))
         by_path = {member.path: member for member in members}
-        names = [PureWindowsPath(_text(image, "ImageData/ExamURL")).name for image in images]
-        paths = [xml.path.parent / name for name in names]
+        paths = [xml.path.parent / _file_name(image) for image in images]
         self._images = [by_path[path] for path in paths if path in by_path]
         if len(self._images) < len(images):
             raise UnreadableFileError(
@@ -165,6 +163,21 @@ class XmlExport(_Export):
     def _decode(self, index: int) -> Samples:
         data = self._images[index].read()
         return ImageFile(data, identify(data)).frame(0).samples
+
+
+def listed_images(xml: BinaryIO) -> list[str]:
+    return [_file_name(image) for image in _parse(xml).iter("Image")]
+
+
+def _parse(xml: BinaryIO) -> Element:
+    text = xml.read(limits.MAX_XML_BYTES + 1)
+    if len(text) > limits.MAX_XML_BYTES:
+        raise TooLargeError("The export's XML file is too large. Export one macular scan.")
+    return fromstring(text, XMLParser(target=_WithoutEntities()))
+
+
+def _file_name(image: Element) -> str:
+    return PureWindowsPath(_text(image, "ImageData/ExamURL")).name
 
 
 class _WithoutEntities(TreeBuilder):

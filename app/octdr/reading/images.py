@@ -12,8 +12,8 @@ from PIL import BmpImagePlugin, ExifTags, Image, JpegImagePlugin, PngImagePlugin
 from octdr.errors import UnreadableFileError
 from octdr.reading import limits
 from octdr.reading.frames import Frame, Samples
-from octdr.reading.signatures import Format
 from octdr.result import ScanInfo
+from octdr.signatures import Format
 
 # Not Image.open: its own size check would refuse a huge image without naming our limit.
 _PARSERS: dict[Format, Callable[[io.BytesIO], Image.Image]] = {

@@ -10,7 +10,7 @@ from typing import Any, BinaryIO
 
 from octdr.errors import UnreadableFileError
 from octdr.reading import limits
-from octdr.reading.signatures import LEAD_BYTES
+from octdr.signatures import LEAD_BYTES, is_hidden
 
 Opener = Callable[[], BinaryIO]
 """Gives a new stream each time, so that thousands of files need not be open at once."""
@@ -39,11 +39,6 @@ class Member:
         return self.open().read(self.size)
 
 
-def is_hidden(path: PureWindowsPath) -> bool:
-    """As the files are that macOS adds to a folder or a ZIP."""
-    return any(part == "__MACOSX" or (part[0] == "." and part != "..") for part in path.parts)
-
-
 def members_of(data: bytes) -> list[Member]:
     """A ZIP's files, with their checksums verified, in an order that is not the ZIP's own."""
     # zipfile parses every entry, whatever count the ZIP declares.
@@ -65,7 +60,7 @@ def members_of(data: bytes) -> list[Member]:
     # Shorter names first, so that 2.dcm comes before 10.dcm.
     entries.sort(key=lambda entry: (len(entry.filename), entry.filename))
     members = (Member(data, entry) for entry in entries if not entry.is_dir())
-    return [member for member in members if not is_hidden(member.path)]
+    return [member for member in members if not any(map(is_hidden, member.path.parts))]
 
 
 def inflate(source: BinaryIO, start: int) -> BinaryIO:

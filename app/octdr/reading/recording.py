@@ -13,9 +13,9 @@ from octdr.reading.images import IMAGE_FORMATS, ImageFile
 from octdr.reading.packing import members_of
 from octdr.reading.pictures import to_scan
 from octdr.reading.raster import Raster
-from octdr.reading.signatures import Format, identify, is_heyex_xml, readable_format
 from octdr.result import QualityIssue
 from octdr.scan import Scan
+from octdr.signatures import Format, identify, is_heyex_xml, readable_format
 
 CIRCLE_SCAN = QualityIssue(
     code="circle_scan",
@@ -36,19 +36,19 @@ class Recording:
                 f"There is no frame {frame}. Ask for one from 0 to {self.frames - 1}, "
                 "or leave `frame` out to have the foveal one found."
             )
-        with _parsing(self._format):
+        with parsing(self._format):
             decoded = self._file.frame(frame)
         scan = to_scan(decoded)
         return replace(scan, problems=(CIRCLE_SCAN,)) if decoded.is_circle else scan
 
     def order(self) -> Sequence[int]:
         """The frames from one side of the volume to the other."""
-        with _parsing(self._format):
+        with parsing(self._format):
             return self._file.order()
 
     def raster(self, lateral_um: float) -> Raster | None:
         """None unless the file shows that its frames are parallel lines, and says where."""
-        with _parsing(self._format):
+        with parsing(self._format):
             return self._file.raster(lateral_um)
 
 
@@ -56,7 +56,7 @@ def open_recording(data: bytes) -> Recording:
     """Reads the headers only, and never copies `data`. Raises `InputError`."""
     limits.check_bytes(len(data))
     format = identify(data)
-    with _parsing(format):
+    with parsing(format):
         file = ImageFile(data, format) if format in IMAGE_FORMATS else _open_export(data, format)
         return Recording(file, format)
 
@@ -88,7 +88,7 @@ def _open_export(data: bytes, format: Format) -> FrameFile:
 
 
 @contextmanager
-def _parsing(format: Format) -> Iterator[None]:
+def parsing(format: Format) -> Iterator[None]:
     """On damaged input, Pillow and pydicom raise nearly every built-in exception.
 
     Their messages and warnings can quote the file, patient's name included, so none is kept.

@@ -4,7 +4,6 @@ from collections.abc import AsyncIterator
 from concurrent.futures import CancelledError
 from contextlib import asynccontextmanager
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Any, cast
 from uuid import uuid4
 
@@ -12,7 +11,7 @@ from distributed import Client, KilledWorker, Worker, WorkerPlugin, get_worker
 
 from octdr.bundle import Bundle
 from octdr.errors import ClusterError
-from octdr.workers.jobs import Job, Reply
+from octdr.workers.jobs import Job, OnDisk, Reply
 from octdr.workers.pool import Pool, PoolSettings
 from octdr.workers.worker import worker_lost
 
@@ -34,7 +33,7 @@ class PoolPlugin(WorkerPlugin):
         await self.pool.close()
 
 
-async def run_on_worker(plugin: str, job: Job, source: Path) -> Reply:
+async def run_on_worker(plugin: str, job: Job, source: OnDisk) -> Reply:
     return await cast(PoolPlugin, get_worker().plugins[plugin]).pool.run(job, source)
 
 
@@ -43,7 +42,7 @@ class Cluster:
     _client: Client
     _plugin: str
 
-    async def run(self, job: Job, source: Path) -> Reply:
+    async def run(self, job: Job, source: OnDisk) -> Reply:
         """Dask itself moves a lost worker's tasks to the others."""
         try:
             future = self._client.submit(run_on_worker, self._plugin, job, source, pure=False)

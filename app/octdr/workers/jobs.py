@@ -7,6 +7,7 @@ A job is parsed once, from a query, a form or a command line, and the pipeline r
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
+from pathlib import Path
 from typing import Any, Literal, Self
 
 from pydantic import Field, ValidationError, field_validator
@@ -15,6 +16,9 @@ from pydantic.json_schema import SkipJsonSchema
 from octdr.errors import InvalidParameterError, OctdrError
 from octdr.options import Options, ReportFormat, SegmenterName
 from octdr.result import Outcome, Result
+
+OnDisk = Path | tuple[Path, ...]
+"""A file, or the files of one volume, which share a folder."""
 
 
 class Job(Options):

@@ -12,6 +12,7 @@ from typing import BinaryIO
 
 from octdr.errors import as_octdr_error
 from octdr.workers import pipes
+from octdr.workers.jobs import OnDisk
 
 PR_SET_PDEATHSIG = 1
 
@@ -49,9 +50,9 @@ def _work(jobs: BinaryIO, replies: BinaryIO) -> None:
         _drop_garbage()
 
 
-def _fetch(jobs: BinaryIO, source: Path | int) -> Path | bytes:
+def _fetch(jobs: BinaryIO, source: OnDisk | int) -> OnDisk | bytes:
     """`source` is a path, or the length of the file that follows."""
-    return source if isinstance(source, Path) else pipes.read_exactly(jobs, source)
+    return pipes.read_exactly(jobs, source) if isinstance(source, int) else source
 
 
 def _limit_memory(size: int) -> None:

@@ -1,17 +1,17 @@
 """The work itself, as done inside a worker."""
 
 import io
-from pathlib import Path
 
 from PIL import Image
 
 from octdr.errors import FileAccessError, TooLargeError, as_octdr_error
 from octdr.pipeline import Pipeline
+from octdr.reading.folders import pack
 from octdr.reading.limits import MAX_UPLOAD_BYTES, check_bytes
 from octdr.reporting import write_report
 from octdr.result import Result
 from octdr.simulation import simulate
-from octdr.workers.jobs import Answer, Diagnose, Reply, Segment, Summary
+from octdr.workers.jobs import Answer, Diagnose, OnDisk, Reply, Segment, Summary
 
 
 def warm_up(pipeline: Pipeline) -> int:
@@ -22,9 +22,9 @@ def warm_up(pipeline: Pipeline) -> int:
     return MAX_UPLOAD_BYTES
 
 
-def perform(pipeline: Pipeline, job: Diagnose | Segment, source: bytes | Path) -> Reply:
+def perform(pipeline: Pipeline, job: Diagnose | Segment, source: bytes | OnDisk) -> Reply:
     try:
-        return _answer(pipeline, job, _read(source) if isinstance(source, Path) else source)
+        return _answer(pipeline, job, source if isinstance(source, bytes) else _read(source))
     except Exception as error:
         if _ran_out_of_memory(error):
             return TooLargeError(
@@ -63,8 +63,10 @@ def _summary(result: Result) -> Summary:
     )
 
 
-def _read(path: Path) -> bytes:
+def _read(path: OnDisk) -> bytes:
     try:
+        if isinstance(path, tuple):
+            return pack(path, path[0].parent)
         check_bytes(path.stat().st_size)
         if not (path.is_file() or path.is_dir()):  # A worker's own /dev/stdin carries its jobs.
             raise FileAccessError("This is a pipe or a device. Save the scan to a file first.")

@@ -4,16 +4,15 @@ import asyncio
 import contextlib
 import os
 import sys
-from pathlib import Path
 from typing import Self, cast
 
 from octdr.bundle import Bundle
 from octdr.errors import BundleError, NotReadyError, OctdrError, TimedOutError, WorkerLostError
 from octdr.workers import pipes
-from octdr.workers.jobs import Job, Reply
+from octdr.workers.jobs import Job, OnDisk, Reply
 from octdr.workers.pipes import Payload
 
-Source = Payload | Path
+Source = Payload | OnDisk
 
 ONE_NUMERIC_THREAD = dict.fromkeys(
     [
@@ -66,7 +65,7 @@ class Worker:
         return greeting
 
     async def run(self, job: Job, source: Source) -> Reply:
-        if isinstance(source, Path):
+        if not isinstance(source, Payload):
             return cast(Reply, await self._exchange((job, source)))
         return cast(Reply, await self._exchange((job, source.size), source))
 

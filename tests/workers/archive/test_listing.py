@@ -1,6 +1,13 @@
 from pathlib import Path
 
+import numpy as np
+from pydicom import uid
+
 from octdr.workers.archive.listing import list_items
+from tests.dicoms import opt_dataset, opt_dicom, to_bytes
+from tests.volumes import heyex_files, split
+
+FRAMES = np.zeros((3, 8, 8), np.uint8)
 
 
 def make(root, *names):
@@ -32,3 +39,46 @@ def test_links_are_followed_but_not_in_circles(tmp_path):
     (tmp_path / "archive/loop").symlink_to(tmp_path / "archive")
     (tmp_path / "archive/broken").symlink_to(tmp_path / "gone")
     assert names([tmp_path / "archive"]) == ["broken", "linked/scan", "own"]
+
+
+def write(folder, files):
+    folder.mkdir(exist_ok=True)
+    for name, data in files.items():
+        (folder / name).write_bytes(data)
+
+
+def series(prefix, **attributes):
+    parts = split(opt_dataset(FRAMES, **attributes))
+    return {f"{prefix}{index}": to_bytes(part) for index, part in enumerate(parts)}
+
+
+def volumes(folder):
+    return [(str(item.name), len(item.parts)) for item in list_items([folder])]
+
+
+def test_a_folder_of_one_volume_is_one_item_that_changes_with_any_frame(tmp_path):
+    write(tmp_path / "dicom", series("IM"))
+    write(tmp_path / "heyex", heyex_files(FRAMES))
+    assert volumes(tmp_path) == [("dicom", 3), ("heyex", 5)]
+    (before,) = list_items([tmp_path / "heyex"])
+    assert (before.name, len(before.sha256)) == (Path("heyex"), 64)
+    (tmp_path / "heyex/2.tif").write_bytes(b"changed")
+    assert list_items([tmp_path / "heyex"])[0].sha256 != before.sha256
+
+
+def test_eyes_are_never_joined_and_no_other_file_is_dropped(tmp_path):
+    same = {"StudyInstanceUID": "1.2", "SeriesInstanceUID": "1.2.3"}
+    write(tmp_path, series("L", laterality="L", **same) | series("R", **same))
+    write(tmp_path, {"cube": opt_dicom(FRAMES, **same), "cut": opt_dicom(FRAMES[0], **same)[:-9]})
+    assert volumes(tmp_path) == [("L0", 3), ("R0", 3), ("cube", 0), ("cut", 0)]
+
+
+def test_screenshots_that_name_no_eye_stay_apart(tmp_path):
+    write(tmp_path, series("S", laterality="", SOPClassUID=uid.SecondaryCaptureImageStorage))
+    assert volumes(tmp_path) == [("S0", 0), ("S1", 0), ("S2", 0)]
+
+
+def test_an_export_that_lacks_an_image_is_not_skipped_as_paperwork(tmp_path):
+    write(tmp_path, series("IM") | {"export.xml": heyex_files(FRAMES)["export.xml"]})
+    export, _ = list_items([tmp_path])
+    assert (export.path.name, export.may_skip("unreadable_file")) == ("export.xml", False)

@@ -12,7 +12,7 @@ from octdr.reading.dicom.facts import clean_uid
 from octdr.reading.dicom.pixels import check_syntax
 from octdr.reading.dicom.storage import split_frames
 from octdr.reading.packing import Opener, inflate
-from octdr.reading.signatures import EXPORT_AGAIN
+from octdr.signatures import EXPORT_AGAIN
 
 _META_GROUP, _PIXEL_GROUP = 2, 0x7FE0
 _PIXEL_ELEMENTS = (0x0008, 0x0009, 0x0010)

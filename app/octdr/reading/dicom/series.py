@@ -1,10 +1,11 @@
 """The frames of one DICOM file, or of the files of one series, as one volume."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Sequence, Sized
+from collections.abc import Hashable, Iterable, Sequence
 from functools import lru_cache
+from typing import BinaryIO
 
-from pydicom import Dataset
+from pydicom import Dataset, uid
 
 from octdr.errors import (
     InputError,
@@ -97,18 +98,35 @@ def _tags(instance: Instance) -> list[FrameTags]:
     return [FrameTags(instance.header, index) for index in range(len(instance.stored))]
 
 
-def _check_one_scan(instances: list[Instance]) -> None:
-    def texts(*keywords: str) -> set[object]:
-        return {tuple(header_text(each.header, key) for key in keywords) for each in instances}
+def volume_key(stream: BinaryIO) -> Hashable:
+    """What a file shares with the other parts of its volume; None if it stands alone.
 
-    found: dict[str, Sized] = {
+    Screenshots of both eyes can share a series, and seldom name their eye.
+    """
+    instance = Instance(lambda: stream)
+    header, identity = instance.header, _identity(instance)
+    is_part = len(instance.stored) == 1 or header_text(header, "ConcatenationUID")
+    is_tomography = clean_uid(header, "SOPClassUID") == uid.OphthalmicTomographyImageStorage
+    is_known = header_text(header, "SeriesInstanceUID") and (identity["eyes"] or is_tomography)
+    return tuple(identity.values()) if is_part and is_known else None
+
+
+def _identity(instance: Instance) -> dict[str, Hashable]:
+    def texts(*keywords: str) -> tuple[str, ...]:
+        return tuple(header_text(instance.header, keyword) for keyword in keywords)
+
+    return {
         "patients": texts("PatientID", "PatientName", "PatientBirthDate"),
-        "eyes": {stated_eye(_tags(each)[0].eyes) for each in instances} - {None},
+        "eyes": stated_eye(FrameTags(instance.header, 0).eyes),
         "series": texts("StudyInstanceUID", "SeriesInstanceUID"),
     }
-    for kind, distinct in found.items():
-        if len(distinct) > 1:
-            raise SeveralScansError.of(len(distinct), kind)
+
+
+def _check_one_scan(instances: list[Instance]) -> None:
+    identities = [_identity(instance) for instance in instances]
+    for kind in identities[0]:
+        if (count := len({identity[kind] for identity in identities} - {None})) > 1:
+            raise SeveralScansError.of(count, kind)
 
 
 def _check_concatenations(headers: list[Dataset]) -> None:

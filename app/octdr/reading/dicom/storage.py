@@ -10,7 +10,7 @@ from pydicom import Dataset, uid
 
 from octdr.errors import UnreadableFileError, VendorFileError
 from octdr.reading import limits
-from octdr.reading.signatures import EXPORT_AGAIN
+from octdr.signatures import EXPORT_AGAIN
 
 Fragments = list[tuple[int, int]]
 """The offset and length of each piece of one frame."""

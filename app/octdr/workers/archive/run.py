@@ -4,13 +4,12 @@ import asyncio
 from collections import deque
 from collections.abc import AsyncGenerator, Awaitable, Callable, Iterable, Sequence
 from contextlib import AbstractAsyncContextManager, aclosing
-from pathlib import Path
 from typing import TYPE_CHECKING
 
 from octdr.bundle import Bundle
 from octdr.errors import ClusterError, OctdrError, WorkerLostError
 from octdr.workers.archive.listing import Item
-from octdr.workers.jobs import Job, Reply
+from octdr.workers.jobs import Job, OnDisk, Reply
 from octdr.workers.pool import Pool, PoolSettings, available_cpus, cancel_all
 
 if TYPE_CHECKING:
@@ -19,7 +18,7 @@ if TYPE_CHECKING:
 FILES_IN_FLIGHT = 256
 """Enough to keep a cluster busy behind one slow cube; few enough to bound memory."""
 
-Submit = Callable[[Job, Path], Awaitable[Reply]]
+Submit = Callable[[Job, OnDisk], Awaitable[Reply]]
 
 
 async def diagnose_all(
@@ -59,9 +58,9 @@ async def in_order(
 async def _run_one(submit: Submit, job: Job, item: Item) -> tuple[Item, Reply]:
     # Hashed first: a file that changes meanwhile then no longer matches its row, and is done again.
     await asyncio.to_thread(lambda: item.sha256)
-    reply = await submit(job, item.path.absolute())
+    reply = await submit(job, item.source)
     if isinstance(reply, WorkerLostError):  # It may have been killed through no fault of the file.
-        reply = await submit(job, item.path.absolute())
+        reply = await submit(job, item.source)
     return item, reply
 
 

@@ -1,7 +1,7 @@
 import pytest
 
 from octdr.errors import UnreadableFileError, VendorFileError
-from octdr.reading.signatures import Format, identify
+from octdr.signatures import Format, identify
 
 
 @pytest.mark.parametrize(("start", "name"), [(b"CMDb", ".e2e"), (b"FOCTFDA", ".fda")])

@@ -60,6 +60,11 @@ def is_heyex_xml(data: bytes) -> bool:
     return b"<HEDX" in data[:LEAD_BYTES]
 
 
+def is_hidden(name: str) -> bool:
+    """As the files and folders are that macOS adds to an export."""
+    return name == "__MACOSX" or (name.startswith(".") and name != "..")
+
+
 def identify(data: bytes) -> Format:
     if format := readable_format(data):
         return format
