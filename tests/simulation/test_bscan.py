@@ -23,6 +23,16 @@ def test_a_seed_gives_one_scan():
     assert (simulate(5).pixels != simulate(6).pixels).any()
 
 
+def test_a_membrane_flattens_the_pit_and_is_no_outlined_lesion():
+    healthy, membrane = simulate(3), simulate(3, Condition.MEMBRANE)
+    before, after = (
+        (scan.boundaries[Boundary.INL_OPL] - scan.boundaries[Boundary.ILM])[int(scan.fovea_column)]
+        for scan in (healthy, membrane)
+    )
+    assert after > 2 * before
+    assert not membrane.lesions.any()
+
+
 def test_an_edge_pixel_is_shared_by_area():
     band = _bands(np.array([[1.25], [3.5]]), np.array([[1.0]]), 6)
     assert band[:, 0] == pytest.approx([0, 0.25, 1, 1, 0, 0])

@@ -1,23 +1,26 @@
 """Puts an eye, a condition and a scanner together into a B-scan with exact labels."""
 
+from collections.abc import Iterable
+
 import numpy as np
 from numpy.random import Generator
 
-from octdr.anatomy import Boundary, ColumnKind
+from octdr.anatomy import Boundary, ColumnKind, Layer
 from octdr.labelled import LabelledScan
-from octdr.simulation.disease import Condition, afflict
-from octdr.simulation.eye import DISC_DISTANCE_UM, Eye, cut, random_eye
+from octdr.simulation.disease import Condition, Edit, afflict, small_drusen
+from octdr.simulation.eye import DISC_DISTANCE_UM, Eye, Section, aged, cut, myopic, random_eye
 from octdr.simulation.scanner import Scanner, random_scanner
 from octdr.simulation.tissue import Canvas, boundary_depths_um
 
 _TRAINING_MIX = {
-    Condition.HEALTHY: 0.2,
-    Condition.EARLY_DR: 0.17,
-    Condition.OEDEMA: 0.24,
-    Condition.DRUSEN: 0.11,
-    Condition.NEOVASCULAR: 0.15,
-    Condition.DETACHMENT: 0.06,
-    Condition.HOLE: 0.07,
+    Condition.HEALTHY: 0.29,
+    Condition.EARLY_DR: 0.14,
+    Condition.OEDEMA: 0.19,
+    Condition.DRUSEN: 0.08,
+    Condition.NEOVASCULAR: 0.11,
+    Condition.DETACHMENT: 0.05,
+    Condition.HOLE: 0.05,
+    Condition.MEMBRANE: 0.09,
 }
 
 
@@ -33,14 +36,21 @@ def random_scan(rng: Generator) -> LabelledScan:
     """Any eye on any scanner, sometimes off centre, off the pit, or aimed at the disc."""
     eye, scanner = random_eye(rng), random_scanner(rng)
     condition = Condition(rng.choice(list(_TRAINING_MIX), p=list(_TRAINING_MIX.values())))
+    for change in (myopic, aged):
+        eye = change(eye, rng) if rng.random() < 0.2 else eye
+    edits: list[Edit] = [_wide_vessels]
+    if condition in (Condition.HEALTHY, Condition.DRUSEN) and rng.random() < 0.3:
+        edits.append(small_drusen)
     x = rng.normal(0, rng.choice([150, 900], p=[0.7, 0.3]))
+    # Most frames of a volume miss the pit, and most of those are healthy.
     y = rng.choice(
-        [rng.normal(0, 50), rng.normal(0, 700), rng.uniform(-4000, 4000)], p=[0.7, 0.2, 0.1]
+        [rng.normal(0, 50), rng.normal(0, 700), rng.uniform(-4000, 4000)],
+        p=[0.35, 0.25, 0.4] if condition is Condition.HEALTHY else [0.72, 0.2, 0.08],
     )
     if rng.random() < 0.07:
         reach = DISC_DISTANCE_UM * rng.uniform(0.6, 1.1)
         x, y = reach * np.cos(eye.nasal_angle), reach * np.sin(eye.nasal_angle)
-    return scan_eye(eye, scanner, rng, condition, aim_um=(x, y), depth=rng.uniform(0.3, 0.6))
+    return scan_eye(eye, scanner, rng, condition, (x, y), rng.uniform(0.3, 0.6), edits)
 
 
 def scan_eye(
@@ -50,12 +60,15 @@ def scan_eye(
     condition: Condition = Condition.HEALTHY,
     aim_um: tuple[float, float] = (0, 0),
     depth: float = 0.45,
+    edits: Iterable[Edit] = (),
 ) -> LabelledScan:
     """Scan a line centred `aim_um` from the fovea, with the retina at `depth` of the height."""
     middle = (scanner.width - 1) / 2
     x_um = aim_um[0] + (np.arange(scanner.width) - middle) * scanner.lateral_um
     section = cut(eye, x_um, aim_um[1], rng)
     afflict(section, condition, rng)
+    for edit in edits:
+        edit(section, rng)
     rows = boundary_depths_um(section) / scanner.axial_um
     rows += depth * scanner.height - np.median(rows[[Boundary.ILM, Boundary.BM]].mean(axis=0))
     canvas = Canvas(section, rows, scanner.height, scanner.axial_um, rng)
@@ -73,3 +86,10 @@ def scan_eye(
         fovea_column=middle - aim_um[0] / scanner.lateral_um,
         fovea_offset_um=abs(aim_um[1]),
     )
+
+
+def _wide_vessels(section: Section, rng: Generator) -> None:
+    """The arcades run where the nerve fibre layer is thick."""
+    for column in rng.integers(len(section.x_um), size=rng.integers(7)):
+        if section.thickness_um[Layer.NFL, column] > 22:
+            section.vessels.append((section.x_um[column], rng.uniform(22, 65)))

@@ -24,6 +24,29 @@ def random_picture(rng: Generator, shape: tuple[int, int]) -> Pixels:
     return np.clip(picture, 0, 255).astype(np.uint8)
 
 
+def random_fundus(rng: Generator, shape: tuple[int, int]) -> Pixels:
+    """The fundus seen from the front: one photograph, or tiles of en-face slabs."""
+    down, across = rng.integers(1, 4, 2) if rng.random() < 0.5 else (1, 1)
+    gap, fill = int(rng.integers(0, 7)), int(rng.choice([0, 255]))
+    tiles = [
+        [np.pad(_fundus(rng), gap, constant_values=fill) for _ in range(across)]
+        for _ in range(down)
+    ]
+    picture = cv2.resize(np.block(tiles), shape[::-1], interpolation=cv2.INTER_AREA)
+    return np.clip(picture, 0, 255).astype(np.uint8)
+
+
+def _fundus(rng: Generator) -> Floats:
+    y, x = np.mgrid[-1:1:128j, -1:1:128j].astype(np.float32)
+    picture = rng.uniform(50, 170) + rng.uniform(3, 25) * texture(rng, x.shape, (40, 40))
+    for gain, size in ((rng.uniform(-70, 0), 0.2), (rng.uniform(-60, 120), 0.13)):
+        left, top = rng.normal(0, [0.4, 0.15]).tolist()  # The fovea, then the disc.
+        picture += gain * np.exp(-((x - left) ** 2 + (y - top) ** 2) / size**2)
+    picture += rng.uniform(0.2, 0.9) * (_vessels(picture.copy(), rng) - picture)
+    picture += log_uniform(rng, 1, 45) * texture(rng, x.shape, (1, rng.choice([1, 1, 2, 30])))
+    return np.asarray(picture * (x * x + y * y < rng.choice([0.9, 1.3, 3, 3])))
+
+
 def draw_marks(pixels: Pixels, rng: Generator) -> Pixels:
     """A cursor, an icon and a caption, as exports carry."""
     marked, (height, width) = pixels.copy(), pixels.shape
@@ -33,7 +56,9 @@ def draw_marks(pixels: Pixels, rng: Generator) -> Pixels:
     left, top = int(rng.choice([0.03, 0.86]) * width), int(rng.choice([0.02, 0.82]) * height)
     corner = (left + width // 9, top + height // 7)
     cv2.rectangle(marked, (left, top), corner, (grey,), int(rng.choice([1, 1, -1])))
-    _write(marked, rng, (int(rng.integers(width)), int(rng.choice([0.06, 0.98]) * height)), grey)
+    write_text(
+        marked, rng, (int(rng.integers(width)), int(rng.choice([0.06, 0.98]) * height)), grey
+    )
     return marked
 
 
@@ -87,10 +112,10 @@ def _vessels(picture: Floats, rng: Generator) -> Floats:
 def _text(picture: Floats, rng: Generator) -> Floats:
     page, grey = np.clip(picture, 0, 255).astype(np.uint8), 255 if picture.mean() < 128 else 0
     for row in range(int(rng.integers(5, 80)), len(picture), int(rng.integers(8, 60))):
-        _write(page, rng, (int(rng.integers(20)), row), grey)
+        write_text(page, rng, (int(rng.integers(20)), row), grey)
     return page.astype(np.float32)
 
 
-def _write(image: Pixels, rng: Generator, origin: tuple[int, int], grey: int) -> None:
+def write_text(image: Pixels, rng: Generator, origin: tuple[int, int], grey: int) -> None:
     words = "".join(rng.choice(_CHARACTERS, rng.integers(3, 30)))
     cv2.putText(image, words, origin, cv2.FONT_HERSHEY_SIMPLEX, rng.uniform(0.2, 0.45), (grey,))

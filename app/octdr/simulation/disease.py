@@ -20,6 +20,10 @@ class Condition(StrEnum):
     NEOVASCULAR = "neovascular"
     DETACHMENT = "detachment"
     HOLE = "hole"
+    MEMBRANE = "membrane"
+
+
+Edit = Callable[[Section, Generator], None]
 
 
 def afflict(section: Section, condition: Condition, rng: Generator) -> None:
@@ -28,6 +32,20 @@ def afflict(section: Section, condition: Condition, rng: Generator) -> None:
     _DISEASES[condition](section, rng)
     if rng.random() < 0.2:
         _wrinkle_surface(section, rng)
+
+
+def small_drusen(section: Section, rng: Generator) -> None:
+    """The first sign of macular degeneration: a few low bumps under an intact retina."""
+    for _ in range(rng.integers(1, 8)):
+        radius = log_uniform(rng, 35, 150)
+        shape = dome(section.x_um, rng.normal(0, 1100), radius, rng.uniform(0.8, 1.6))
+        height = 10 + radius * rng.uniform(0.1, 0.35)
+        section.elevation_um = np.maximum(section.elevation_um, height * shape)
+    section.elevation_brightness = rng.uniform(0.5, 0.9)
+    _drape_over(section, section.elevation_um, rng)
+    section.thickness_um[Layer.ONL] -= np.minimum(
+        rng.uniform(0, 0.7) * section.elevation_um, section.thickness_um[Layer.ONL] / 2
+    )
 
 
 def _early_dr(section: Section, rng: Generator) -> None:
@@ -137,6 +155,24 @@ def _hole(section: Section, rng: Generator) -> None:
     section.transmission += 0.15 * (1 - remaining)
 
 
+def _membrane(section: Section, rng: Generator) -> None:
+    """A sheet that pulls the pit flat, and spans the folds that it raises."""
+    x, thickness = section.x_um, section.thickness_um
+    centre, inner = bell(x, 0, rng.uniform(600, 1500)), thickness[Layer.GCL : Layer.ONL]
+    inner += rng.uniform(0.3, 1) * centre * (inner.max(axis=1, keepdims=True) - inner)
+    pull_um = log_uniform(rng, 20, 260)
+    inner += np.outer([0.12, 0.14, 0.22, 0.08], pull_um * bell(x, 0, rng.uniform(900, 2200)))
+    thickness[Layer.ONL] += rng.uniform(0.3, 0.8) * pull_um * bell(x, 0, rng.uniform(300, 900))
+    _disorganise(section, centre, rng)
+    extent = bell(x, rng.normal(0, 600), rng.uniform(1200, 3500), 4)
+    folds = np.clip(ripple(rng, x, rng.uniform(70, 260)) + rng.uniform(-0.6, 0.6), 0, 1.5)
+    section.membrane_gap_um = rng.uniform(0, 45) * extent * folds
+    thickness[Layer.NFL] += extent * rng.uniform(3, 12) + 0.5 * (
+        extent * section.membrane_gap_um.max() - section.membrane_gap_um
+    )
+    section.membrane = rng.uniform(0.75, 1.1) * extent
+
+
 def _swell(section: Section, swelling_um: Floats, rng: Generator) -> None:
     """Thicken the nuclear layers, and fill them with cysts or leave them spongy."""
     x, thickness = section.x_um, section.thickness_um
@@ -198,11 +234,12 @@ def _wrinkle_surface(section: Section, rng: Generator) -> None:
     section.membrane = rng.uniform(0.7, 1.05) * extent
 
 
-_DISEASES: dict[Condition, Callable[[Section, Generator], None]] = {
+_DISEASES: dict[Condition, Edit] = {
     Condition.EARLY_DR: _early_dr,
     Condition.OEDEMA: _oedema,
     Condition.DRUSEN: _drusen,
     Condition.NEOVASCULAR: _neovascular,
     Condition.DETACHMENT: _detachment,
     Condition.HOLE: _hole,
+    Condition.MEMBRANE: _membrane,
 }

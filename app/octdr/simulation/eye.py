@@ -1,6 +1,6 @@
 """A healthy eye, and the section that one scan line cuts through it."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import cv2
 import numpy as np
@@ -47,6 +47,8 @@ class Eye:
     """Direction of the disc: 0 is to the right of the image, as in a right eye."""
     tilt: float
     curvature: float
+    choroid: float = 1
+    """Scales the choroid's thickness."""
 
     def thickness_um(self, x_um: Floats, y_um: float) -> Floats:
         """(12, columns): the exact healthy thickness along one scan line."""
@@ -80,6 +82,28 @@ def random_eye(rng: Generator, nasal_angle: float | None = None) -> Eye:
     )
 
 
+def myopic(eye: Eye, rng: Generator) -> Eye:
+    """A long eye: tilted and steeply curved, with a thin periphery and a thin choroid."""
+    thinning = np.interp(RADII_UM, [500, 3000], [1, rng.uniform(0.8, 1)])
+    return replace(
+        eye,
+        profiles_um=eye.profiles_um * thinning,
+        tilt=rng.normal(0, 0.13),
+        curvature=rng.uniform(1e-5, 6e-5),
+        choroid=rng.uniform(0.2, 0.7),
+    )
+
+
+def aged(eye: Eye, rng: Generator) -> Eye:
+    """Thinner inner layers and choroid, and outer bands that run into each other."""
+    profiles, brightness = eye.profiles_um.copy(), eye.brightness.copy()
+    profiles[: Layer.INL] *= rng.uniform(0.75, 0.95)
+    profiles[Layer.RPE] *= rng.uniform(0.95, 1.2)
+    bands = brightness[Layer.EZ : Layer.RPE]
+    bands += rng.uniform(0.1, 0.55) * (0.72 - bands)
+    return replace(eye, profiles_um=profiles, brightness=brightness, choroid=rng.uniform(0.4, 0.8))
+
+
 @dataclass
 class Section:
     """Tissue along one scan line. Diseases edit it before it is drawn.
@@ -90,7 +114,7 @@ class Section:
     x_um: Floats
     thickness_um: Floats
     brightness: Floats
-    floor_um: Floats
+    bm_um: Floats
     """Depth of Bruch's membrane, from an arbitrary origin."""
     disc: Floats
     """Above 0 inside the optic disc, and 1 at its centre."""
@@ -102,12 +126,17 @@ class Section:
     """Brightness of an epiretinal membrane."""
     transmission: Floats
     """Extra light that reaches the choroid."""
+    membrane_gap_um: Floats
+    """How far that membrane stands off the retina."""
+    choroid: float = 1
     subretinal_brightness: float = 0.05
     elevation_brightness: float = 0.5
     cysts: list[tuple[Layer, float, float]] = field(default_factory=list)
     """Layer, position and half-width."""
     foci: list[tuple[float, float]] = field(default_factory=list)
     """Position and radius."""
+    vessels: list[tuple[float, float]] = field(default_factory=list)
+    """Position and radius of those wide enough to show a lumen."""
 
 
 def cut(eye: Eye, x_um: Floats, y_um: float, rng: Generator) -> Section:
@@ -120,10 +149,11 @@ def cut(eye: Eye, x_um: Floats, y_um: float, rng: Generator) -> Section:
     shimmer = 0.025 * np.array([ripple(rng, x_um, 500) for _ in Layer])
     brightness = eye.brightness[:, None] + shimmer
     brightness[Layer.NFL] -= rng.uniform(0, 0.25) * np.exp(-thickness[Layer.NFL] / 18)
-    floor = eye.tilt * x_um - eye.curvature * x_um**2 + rng.uniform(0, 7) * ripple(rng, x_um, 900)
+    bm = eye.tilt * x_um - eye.curvature * x_um**2 + rng.uniform(0, 7) * ripple(rng, x_um, 900)
     if rng.random() < 0.12:  # A dome, a staphyloma or a slip of the eye.
-        floor += rng.normal(0, 90) * bell(x_um, rng.normal(0, 1800), rng.uniform(400, 1500))
-    section = Section(x_um, thickness, brightness, floor, *np.zeros((5, len(x_um))))
+        bm += rng.normal(0, 90) * bell(x_um, rng.normal(0, 1800), rng.uniform(400, 1500))
+    section = Section(x_um, thickness, brightness, bm, *np.zeros((6, len(x_um))))
+    section.choroid = eye.choroid
     _add_disc(section, eye, y_um, rng)
     return section
 
@@ -138,4 +168,4 @@ def _add_disc(section: Section, eye: Eye, y_um: float, rng: Generator) -> None:
     rim = rng.uniform(90, 330)
     section.thickness_um[Layer.NFL] += rim * np.exp(-np.maximum(beyond_rim, 0) / 300)
     cup = np.sin(np.minimum(section.disc * rng.uniform(1, 2.5), 1) * np.pi / 2) ** 2
-    section.floor_um = section.floor_um + cup * rng.uniform(50, 750)
+    section.bm_um = section.bm_um + cup * rng.uniform(50, 750)

@@ -15,12 +15,12 @@ FLUID_BRIGHTNESS = 0.3
 
 
 def boundary_depths_um(section: Section) -> Floats:
-    """(13, columns), from the same origin as the section's floor."""
+    """(13, columns), from the same origin as the section's BM."""
     thickness = section.thickness_um.copy()
     thickness[Layer.OPR] += section.subretinal_um
     thickness[Layer.RPE] += section.elevation_um
     heights = np.cumsum(thickness[::-1], axis=0)[::-1]
-    return np.vstack([section.floor_um - heights, section.floor_um])
+    return np.vstack([section.bm_um - heights, section.bm_um])
 
 
 class Canvas:
@@ -40,6 +40,7 @@ class Canvas:
         self._cysts()
         self._foci()
         self._vessels()
+        self._wide_vessels()
         self._vitreous()
 
     def _layers(self) -> Floats:
@@ -78,7 +79,7 @@ class Canvas:
         rng, section = self._rng, self._section
         depth = (self._y - self._rows[Boundary.BM]) * self._axial_um
         thickness = rng.uniform(90, 400) * (1 + 0.15 * ripple(rng, section.x_um, 1200))
-        share = np.maximum(depth, 0) / thickness.astype(np.float32)
+        share = np.maximum(depth, 0) / (section.choroid * thickness).astype(np.float32)
         large = self._texture(rng.uniform(30, 70), rng.uniform(60, 150))
         lumens = np.clip(2 * large + 0.3, 0, 1) * np.clip(3 * share - 0.4, 0, 1)
         lumens *= np.clip(6 * (1 - share), 0, 1)
@@ -158,18 +159,39 @@ class Canvas:
             self.reflectivity[:, span] += spot * (0.85 - self.reflectivity[:, span])
             self._shade(row + radius / self._axial_um, min(radius / 50, 0.7) * across)
 
+    def _wide_vessels(self) -> None:
+        """Their walls pass for foci, and their lumens for cysts."""
+        rng, x = self._rng, self._section.x_um
+        for centre, radius in self._section.vessels:
+            span = np.flatnonzero(np.abs(x - centre) < 1.5 * radius)
+            if not span.size:
+                continue
+            row = self._rows[Boundary.ILM, span].mean()
+            row += rng.uniform(0.9, 1.5) * radius / self._axial_um
+            down = (self._y - row) * self._axial_um / radius
+            distance = np.hypot(down, (x[span] - centre) / radius / rng.uniform(1, 1.3))
+            lumen, wall = rng.uniform(0.15, 0.7), rng.uniform(0.7, 1)
+            patch = self.reflectivity[:, span]
+            vessel = lumen + (wall - lumen) * np.minimum(down**2 * 2, 1)
+            self.reflectivity[:, span] = patch + bell(distance, 0, 1, 6) * (vessel - patch)
+            shadow = rng.uniform(0.3, 0.85) * bell(x, centre, radius, 4)
+            self._shade(row + radius / self._axial_um, shadow)
+
     def _vitreous(self) -> None:
-        rng, x, surface = self._rng, self._section.x_um, self._rows[Boundary.ILM]
+        rng, x, ilm = self._rng, self._section.x_um, self._rows[Boundary.ILM]
         reflex = rng.uniform(0, 1) * bell(x, 0, 60) + rng.uniform(0.4, 0.85)
         skin = np.minimum(np.maximum(reflex, self._section.membrane), 1.1).astype(np.float32)
-        above = self._y < surface - 1
-        lit = skin * self._line(surface + 3 / self._axial_um, 4.5)
+        above = self._y < ilm - 1
+        lit = skin * self._line(ilm + 3 / self._axial_um, 4.5)
+        if self._section.membrane_gap_um.any():
+            lifted = ilm - self._section.membrane_gap_um / self._axial_um
+            lit = np.maximum(0.8 * lit, self._section.membrane * self._line(lifted, 6))
         self.reflectivity = np.maximum(self.reflectivity, lit)
         if rng.random() < 0.35:
             lift = rng.uniform(10, 300) * (0.6 + 0.6 * ripple(rng, x, 1800))
             sigma = 350 / self._lateral_um
-            sheet = cv2.GaussianBlur(surface[None], (int(2 * sigma) * 2 + 1, 1), sigma)[0]
-            sheet = np.minimum(sheet - lift / self._axial_um, surface)
+            sheet = cv2.GaussianBlur(ilm[None], (int(2 * sigma) * 2 + 1, 1), sigma)[0]
+            sheet = np.minimum(sheet - lift / self._axial_um, ilm)
             strength = log_uniform(rng, 0.15, 0.7) * np.clip(0.8 + 0.4 * ripple(rng, x, 500), 0, 1)
             self.reflectivity += above * strength * self._line(sheet, rng.uniform(4, 10))
             self.reflectivity += rng.uniform(0, 0.13) * (self._y < sheet)
