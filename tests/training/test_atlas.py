@@ -7,7 +7,7 @@ from octdr.anatomy import Boundary
 from octdr.bundle import Part
 from octdr.errors import DatasetError
 from octdr.segmentation.atlas import AtlasSegmenter, ShapeDatabase
-from octdr.segmentation.atlas.frame import FLOOR_ROW
+from octdr.segmentation.atlas.database import BM_ROW
 from octdr.simulation import Scanner, simulate
 from octdr.training.atlas import MAX_SCANS, build_database, simulated_database
 
@@ -39,9 +39,9 @@ def test_the_shipped_database_is_the_simulated_one(bundle):
 
 def test_scans_of_different_widths_share_one_outline_and_segment_a_new_eye(scans):
     database = build_database(scans)
-    assert np.abs(database.boundaries[:, Boundary.BM] - FLOOR_ROW).mean() < 0.3
+    assert np.abs(database.boundaries[:, Boundary.BM] - BM_ROW).mean() < 0.3
     surfaces = database.boundaries[:, Boundary.ILM, 60:-60]
-    assert np.abs(FLOOR_ROW - surfaces - database.thickness[60:-60]).mean() < 0.5
+    assert np.abs(BM_ROW - surfaces - database.thickness[60:-60]).mean() < 0.5
     assert error_on_a_new_eye(database) < 1
 
 

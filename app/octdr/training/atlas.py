@@ -10,7 +10,7 @@ from octdr.arrays import Floats, Pixels
 from octdr.errors import DatasetError
 from octdr.labelled import LabelledScan
 from octdr.segmentation.atlas import ShapeDatabase
-from octdr.segmentation.atlas.frame import COLUMNS, MAX_THICKNESS_ROWS
+from octdr.segmentation.atlas.database import COLUMNS, MAX_THICKNESS_ROWS
 from octdr.segmentation.atlas.outline import Outline
 from octdr.segmentation.atlas.registration import MIDDLE, register
 from octdr.segmentation.curves import bridge, resample, smooth

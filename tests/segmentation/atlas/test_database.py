@@ -5,6 +5,7 @@ import pytest
 
 from octdr.errors import BundleError
 from octdr.segmentation.atlas import ShapeDatabase
+from octdr.segmentation.atlas.database import LABELS, ROWS, label_map
 
 
 def archive(**arrays):
@@ -30,3 +31,8 @@ def test_damaged_files_are_refused(database):
     ):
         with pytest.raises(BundleError, match="Build it again"):
             ShapeDatabase.from_bytes(data)
+
+
+def test_each_label_fills_the_rows_between_its_boundaries():
+    labels = label_map(9.5 + 3 * np.arange(13.0)[:, None])[:, 0]
+    assert labels.tolist() == np.repeat(range(LABELS), [10, *[3] * 12, ROWS - 46]).tolist()

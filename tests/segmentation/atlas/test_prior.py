@@ -1,7 +1,7 @@
 import numpy as np
 
 from octdr.segmentation.atlas import ShapeDatabase
-from octdr.segmentation.atlas.frame import COLUMNS, label_map
+from octdr.segmentation.atlas.database import COLUMNS, label_map
 from octdr.segmentation.atlas.prior import ShapeModel
 
 X = np.arange(COLUMNS, dtype=float)

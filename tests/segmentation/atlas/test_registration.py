@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from octdr.segmentation.atlas.frame import COLUMNS, FLOOR_ROW
+from octdr.segmentation.atlas.database import BM_ROW, COLUMNS
 from octdr.segmentation.atlas.outline import Outline, find_outline
 from octdr.segmentation.atlas.registration import MIDDLE, match_columns, register
 from octdr.segmentation.curves import resample
@@ -18,12 +18,12 @@ def test_a_known_shift_and_stretch_are_recovered(database, fovea, ratio):
 
 
 def test_the_mean_retina_lands_on_a_curved_outline_and_back(database):
-    floor = 300 + 0.2 * X - 0.002 * (X - 100) ** 2
-    outline = Outline(floor - 0.7 * database.thickness, floor)
+    bm = 300 + 0.2 * X - 0.002 * (X - 100) ** 2
+    outline = Outline(bm - 0.7 * database.thickness, bm)
     registration = register(outline, database.thickness)
-    in_frame = FLOOR_ROW - np.outer([1, 0], database.thickness)
+    in_frame = BM_ROW - np.outer([1, 0], database.thickness)
     in_image = registration.to_image(in_frame)
-    np.testing.assert_allclose(in_image, [outline.surface, outline.floor], atol=0.4)
+    np.testing.assert_allclose(in_image, [outline.ilm, outline.bm], atol=0.4)
     np.testing.assert_allclose(registration.from_image(in_image), in_frame, atol=1e-6)
 
 

@@ -1,4 +1,4 @@
-"""Labelled scans in the common frame."""
+"""Labelled scans in the frame that all are aligned to: BM level, and the fovea in the middle."""
 
 import io
 import zipfile
@@ -7,10 +7,17 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from octdr.anatomy import Boundary
-from octdr.arrays import Floats, Pixels
+from octdr.anatomy import Boundary, Layer
+from octdr.arrays import Floats, Ints, Pixels
 from octdr.errors import BundleError
-from octdr.segmentation.atlas.frame import COLUMNS, ROWS
+
+ROWS, COLUMNS = 160, 256
+BM_ROW = 143.5
+MAX_THICKNESS_ROWS = 124
+"""The mean retina at its thickest, which makes a row about 2.7 µm."""
+GREY_LEVELS = 64
+LABELS = len(Layer) + 2
+"""The vitreous is label 0, then come the layers, then the choroid."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -41,3 +48,9 @@ class ShapeDatabase:
                 return cls(arrays["thickness"], arrays["greys"], arrays["boundaries"])
         except (zipfile.BadZipFile, zlib.error, KeyError, ValueError) as error:
             raise BundleError("The shape database is damaged. Build it again.") from error
+
+
+def label_map(boundaries: Floats) -> Ints:
+    """(..., 13, columns) in frame rows, as labels (..., ROWS, columns)."""
+    below = boundaries[..., None, :] < np.arange(ROWS)[:, None]
+    return np.asarray(below.sum(axis=-3, dtype=np.uint8))

@@ -6,8 +6,8 @@ import cv2
 import numpy as np
 
 from octdr.arrays import Floats, Mask, Pixels
+from octdr.segmentation.atlas.database import COLUMNS
 from octdr.segmentation.atlas.edges import approximations, best_path, rising_edges, sample_rows
-from octdr.segmentation.atlas.frame import COLUMNS
 from octdr.segmentation.curves import smooth
 from octdr.segmentation.window import Window
 
@@ -31,8 +31,8 @@ BAND_STIFFNESS, SURFACE_STIFFNESS, FLOOR_STIFFNESS = 0.03, 0.04, 0.5
 class Outline:
     """Image rows of the ILM and of BM, at `COLUMNS` columns spread over the image's width."""
 
-    surface: Floats
-    floor: Floats
+    ilm: Floats
+    bm: Floats
 
 
 def find_outline(pixels: Pixels) -> Outline:
@@ -40,8 +40,8 @@ def find_outline(pixels: Pixels) -> Outline:
     close, rough_surface = _locate(pixels)
     view = _light(close.sample(pixels, outside=float(np.median(pixels))))
     band = _outer_band(view, rough_surface + THINNEST_SHARE * DEPTH_ROWS)
-    surface = _sharpen(view, _surface(view, band - FLOOR_REACH_ROWS, range(4)))
-    return Outline(*(close.tops + rows * close.row_step for rows in (surface, _floor(view, band))))
+    ilm = _sharpen(view, _surface(view, band - FLOOR_REACH_ROWS, range(4)))
+    return Outline(*(close.tops + rows * close.row_step for rows in (ilm, _floor(view, band))))
 
 
 def _locate(pixels: Pixels) -> tuple[Window, Floats]:
@@ -49,15 +49,15 @@ def _locate(pixels: Pixels) -> tuple[Window, Floats]:
     whole = Window.whole(pixels.shape, (OVERVIEW_ROWS, COLUMNS))
     view = _light(whole.sample(pixels))
     band = _outer_band(view, highest=np.zeros(COLUMNS))
-    surface = _surface(view, band - MIN_DEPTH_ROWS, range(1, 3))
-    band = _outer_band(view, surface + THINNEST_SHARE * np.median(band - surface))
-    depth = np.maximum(band - surface, MIN_DEPTH_ROWS)
+    ilm = _surface(view, band - MIN_DEPTH_ROWS, range(1, 3))
+    band = _outer_band(view, ilm + THINNEST_SHARE * np.median(band - ilm))
+    depth = np.maximum(band - ilm, MIN_DEPTH_ROWS)
     step = float(np.median(depth)) / DEPTH_ROWS
     above = min(int(depth.max() / step) + DEPTH_ROWS // 2, MAX_ROWS_ABOVE_BAND)
     tops = smooth(band, sigma=8) - above * step
     image_tops = whole.tops + tops * whole.row_step
     close = Window(whole.columns, image_tops, step * whole.row_step, above + ROWS_BELOW_BAND)
-    return close, (surface - tops) / step
+    return close, (ilm - tops) / step
 
 
 def _outer_band(view: Floats, highest: Floats) -> Floats:
@@ -76,9 +76,9 @@ def _surface(view: Floats, deepest: Floats, levels: range) -> Floats:
     return smooth(best_path(edges * allowed * (1 - cover), SURFACE_STIFFNESS), sigma=1)
 
 
-def _sharpen(view: Floats, surface: Floats) -> Floats:
+def _sharpen(view: Floats, ilm: Floats) -> Floats:
     """The finest edge nearby. Capping and coarse levels both shift an edge a little."""
-    near = _above(view, surface + SHARPEN_ROWS) & ~_above(view, surface - SHARPEN_ROWS)
+    near = _above(view, ilm + SHARPEN_ROWS) & ~_above(view, ilm - SHARPEN_ROWS)
     return smooth(best_path(rising_edges(view, range(1)) * near, SURFACE_STIFFNESS), sigma=1)
 
 

@@ -8,8 +8,14 @@ from scipy.sparse import csc_array
 from scipy.special import softmax
 
 from octdr.arrays import Floats, Ints, Pixels
-from octdr.segmentation.atlas.database import ShapeDatabase
-from octdr.segmentation.atlas.frame import COLUMNS, GREY_LEVELS, LABELS, ROWS, label_map
+from octdr.segmentation.atlas.database import (
+    COLUMNS,
+    GREY_LEVELS,
+    LABELS,
+    ROWS,
+    ShapeDatabase,
+    label_map,
+)
 
 WINDOW_ROWS = 3
 """Pixels this far above and below a pixel's own place vote."""

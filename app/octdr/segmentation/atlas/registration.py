@@ -5,12 +5,12 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
+from scipy.interpolate import RBFInterpolator
 
 from octdr.arrays import Floats, Pixels
+from octdr.segmentation.atlas.database import BM_ROW, COLUMNS, GREY_LEVELS, ROWS
 from octdr.segmentation.atlas.edges import sample_rows
-from octdr.segmentation.atlas.frame import COLUMNS, FLOOR_ROW, GREY_LEVELS, ROWS
 from octdr.segmentation.atlas.outline import Outline
-from octdr.segmentation.atlas.spline import ThinPlateSpline
 from octdr.segmentation.curves import resample
 
 MIDDLE = (COLUMNS - 1) / 2
@@ -63,13 +63,13 @@ class Registration:
 
 
 def register(outline: Outline, mean_thickness: Floats) -> Registration:
-    thickness = np.maximum(outline.floor - outline.surface, 1)
+    thickness = np.maximum(outline.bm - outline.ilm, 1)
     database_columns = match_columns(thickness, mean_thickness)
     at = np.linspace(0, COLUMNS - 1, LANDMARKS)
-    surface_rows = FLOOR_ROW - resample(mean_thickness, resample(database_columns, at))
-    landmarks = _points(at, np.stack([surface_rows, np.full(LANDMARKS, FLOOR_ROW)]))
-    targets = resample(np.stack([outline.floor - thickness, outline.floor]), at)
-    spline = ThinPlateSpline.through(landmarks, targets.ravel())
+    ilm_rows = BM_ROW - resample(mean_thickness, resample(database_columns, at))
+    landmarks = _points(at, np.stack([ilm_rows, np.full(LANDMARKS, BM_ROW)]))
+    targets = resample(np.stack([outline.bm - thickness, outline.bm]), at)
+    spline = RBFInterpolator(landmarks, targets.ravel(), kernel="thin_plate_spline")
     knots = spline(_points(np.arange(float(COLUMNS)), np.linspace(0, ROWS - 1, KNOT_ROWS)[:, None]))
     rows = resample(knots.reshape(KNOT_ROWS, COLUMNS).T, np.linspace(0, KNOT_ROWS - 1, ROWS)).T
     return Registration(database_columns, np.maximum.accumulate(rows, axis=0))
@@ -100,7 +100,7 @@ def _points(columns: Floats, rows: Floats) -> Floats:
 
 def _normalise(view: Floats) -> Pixels:
     light = view - np.median(view[:VITREOUS_ROWS])
-    band = light[int(FLOOR_ROW) - OUTER_BAND_ROWS : int(FLOOR_ROW)].mean(axis=0, keepdims=True)
+    band = light[int(BM_ROW) - OUTER_BAND_ROWS : int(BM_ROW)].mean(axis=0, keepdims=True)
     band = cv2.GaussianBlur(band, (0, 0), VIGNETTE_COLUMNS)
     band = np.maximum(band, max(float(band.max()) / MAX_VIGNETTE_GAIN, 1))
     greys = VITREOUS_GREY + (OUTER_BAND_GREY - VITREOUS_GREY) * light / band

@@ -5,10 +5,8 @@ import numpy as np
 from scipy.special import expit
 
 from octdr.arrays import Floats, Pixels
-from octdr.segmentation.atlas.database import ShapeDatabase
-from octdr.segmentation.atlas.frame import COLUMNS
-from octdr.segmentation.atlas.joint import label_posterior
-from octdr.segmentation.atlas.order import boundary_moments
+from octdr.segmentation.atlas.database import COLUMNS, ShapeDatabase
+from octdr.segmentation.atlas.joint import boundary_moments, label_posterior
 from octdr.segmentation.atlas.outline import find_outline
 from octdr.segmentation.atlas.prior import ShapeModel
 from octdr.segmentation.atlas.registration import register
