@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from octdr.arrays import Floats, Ints, Pixels
 
 UNKNOWN = -1
+UNSURE = 255
 
 
 @dataclass(frozen=True)
@@ -17,9 +18,11 @@ class LabelledScan:
     """(13, columns), in rows, the top row's centre being 0."""
     column_kinds: Ints
     lesions: Pixels | None = None
-    """Like `pixels`: 0, or 1 + the `Lesion` there."""
+    """Like `pixels`: 0, 1 + the `Lesion` there, or `UNSURE`."""
     axial_um: float = math.nan
     lateral_um: float = math.nan
     fovea_column: float = math.nan
+    fovea_slack: float = 0
+    """How many columns the fovea may lie from `fovea_column`."""
     fovea_offset_um: float = math.nan
     """How far the scan's plane passes from the pit."""

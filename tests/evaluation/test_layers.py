@@ -1,12 +1,14 @@
+from dataclasses import replace
 from types import SimpleNamespace
 
 import numpy as np
 import pytest
 
-from octdr.anatomy import Boundary
-from octdr.evaluation.layers import score_layers
+from octdr.anatomy import Boundary, Lesion
+from octdr.evaluation.layers import fluid_dice, score_layers
 from octdr.labelled import LabelledScan
 from octdr.segmentation.boundaries import Boundaries
+from octdr.simulation import Condition, simulate
 
 ROWS = 10.0 * np.arange(1, 14)[:, None] * np.ones(20)
 
@@ -30,3 +32,15 @@ def test_tracing_nothing_scores_badly():
     scores = score(Boundaries.absent())
     assert scores.traced_share == 0
     assert scores.mean_error_px > 50
+
+
+def test_fluid_dice_is_pooled_over_the_scans_that_have_masks(bundle):
+    scan = simulate(3, Condition.DETACHMENT)
+    unmasked, wrong = replace(scan, lesions=None), replace(scan, lesions=0 * scan.lesions)
+    assert (scan.lesions == 1 + Lesion.SUBRETINAL_FLUID).any()
+    dice = fluid_dice(bundle.network_segmenter, [scan, unmasked])
+    assert dice > 0.85
+    assert fluid_dice(bundle.network_segmenter, [wrong]) == 0
+    assert fluid_dice(bundle.network_segmenter, [scan, wrong]) == pytest.approx(
+        dice * 2 / 3, abs=0.05
+    )

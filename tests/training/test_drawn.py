@@ -58,3 +58,19 @@ def test_a_written_scan_reads_back(tmp_path):
     found = read_drawn_scans(tmp_path)["scan"]
     np.testing.assert_array_equal(found.pixels, scan.pixels)
     np.testing.assert_allclose(found.boundaries, scan.boundaries, atol=0.0051)
+
+
+def test_fluid_masks_are_matched_by_name_and_size(tmp_path):
+    scan, masks = simulate(0), tmp_path / "fluid"
+    masks.mkdir()
+    for name in "ab":
+        write_drawn_scan(scan, tmp_path / f"{name}.png")
+    with pytest.raises(DatasetError, match="holds no mask"):
+        read_drawn_scans(tmp_path, fluid=masks)
+    Image.fromarray(scan.pixels[1:]).save(masks / "a.png")
+    with pytest.raises(DatasetError, match="not the size of its scan"):
+        read_drawn_scans(tmp_path, fluid=masks)
+    Image.fromarray(scan.pixels > 200).convert("L").save(masks / "a.png")
+    read = read_drawn_scans(tmp_path, fluid=masks)
+    np.testing.assert_array_equal(read["a"].lesions > 0, scan.pixels > 200)
+    assert read["b"].lesions is None

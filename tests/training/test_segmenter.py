@@ -1,12 +1,26 @@
+from dataclasses import replace
+from pathlib import Path
+
 import numpy as np
 import pytest
 
-from octdr.anatomy import Boundary
+from octdr.anatomy import Boundary, Lesion
+from octdr.bundle import Part
+from octdr.labelled import UNSURE
+from octdr.segmentation import views
 from octdr.segmentation.network import NetworkSegmenter
-from octdr.simulation import simulate
-from octdr.training.segmenter import examples
-from octdr.training.segmenter.self_training import model_label, without_copies
+from octdr.simulation import Condition, simulate
+from octdr.training.manifest import Diagnosis, Entry
+from octdr.training.segmenter import augment, examples
+from octdr.training.segmenter.scans import (
+    RealScans,
+    is_negative,
+    model_label,
+    real_scans,
+    with_lesions,
+)
 from octdr.training.views import as_jpeg, resized
+from tests.scans import encode
 
 
 def test_augmented_labels_still_lie_on_the_images_edges():
@@ -22,6 +36,26 @@ def test_augmented_labels_still_lie_on_the_images_edges():
     assert np.diff(np.mean(profiles, axis=0)).argmax() == 2
 
 
+def test_a_turned_scan_keeps_its_labels_on_the_image():
+    rng, scan = np.random.default_rng(0), simulate(0)
+    for _ in range(5):
+        turned = augment.turned(scan, rng)
+        columns = np.flatnonzero(~np.isnan(turned.boundaries[Boundary.MZ_EZ]))
+        rows = turned.boundaries[Boundary.MZ_EZ, columns].astype(int) + np.arange(-2, 4)[:, None]
+        assert np.diff(turned.pixels[rows, columns].mean(axis=1)).argmax() == 2
+        inner = turned.boundaries[Boundary.INL_OPL] - turned.boundaries[Boundary.ILM]
+        assert np.nanargmin(inner) == pytest.approx(turned.fovea_column, abs=15)
+
+
+def test_overlays_are_marked_where_they_changed_the_cells():
+    rng, scan = np.random.default_rng(0), simulate(0)
+    batch = [examples.tracer_example(examples.random_crop(scan, rng), rng) for _ in range(30)]
+    change = np.concatenate([np.abs(views.cells(e.image) - e.clean) for e in batch])
+    overlaid = np.concatenate([example.overlaid for example in batch])
+    assert change[overlaid == 1].min() > examples.VISIBLE_OVERLAY - 0.001
+    assert np.median(change[overlaid == 0]) == 0
+
+
 def test_model_labels_are_close_to_the_truth_and_refused_for_noise(bundle):
     scan = simulate(0)
     labelled = model_label(scan.pixels, bundle.network_segmenter)
@@ -31,21 +65,55 @@ def test_model_labels_are_close_to_the_truth_and_refused_for_noise(bundle):
     assert model_label(noise, bundle.network_segmenter) is None
 
 
-def test_copies_of_test_scans_are_not_trained_on():
+def test_model_labelled_lesions_lie_on_the_true_ones(bundle):
+    scan = simulate(3, Condition.DETACHMENT)
+    lesions = model_label(scan.pixels, bundle.network_segmenter).lesions
+    found, true = (labels == 1 + Lesion.SUBRETINAL_FLUID for labels in (lesions, scan.lesions))
+    assert true[found].mean() > 0.9
+    assert (found | (lesions == UNSURE))[true].mean() > 0.9
+
+
+def test_a_drawn_mask_is_kept_whole_and_told_to_be_subretinal(bundle):
+    scan = simulate(3, Condition.DETACHMENT)
+    fluid = scan.lesions == 1 + Lesion.SUBRETINAL_FLUID
+    drawn = replace(scan, lesions=fluid * np.uint8(1 + Lesion.CYST))
+    lesions = with_lesions(drawn, bundle.network_segmenter).lesions
+    np.testing.assert_array_equal(lesions == 1 + Lesion.SUBRETINAL_FLUID, fluid)
+
+
+def test_only_half_of_the_healthy_patients_are_negatives():
+    def share(diagnosis):
+        return np.mean([is_negative(Entry(Path(), f"p{n}", diagnosis)) for n in range(200)])
+
+    assert share(Diagnosis.NO_DR) == pytest.approx(0.5, abs=0.1)
+    assert share(Diagnosis.DR) == share(Diagnosis.UNKNOWN) == 0
+
+
+def test_copies_of_test_scans_and_unreadable_files_are_not_trained_on(bundle, tmp_path):
     test, other = simulate(0).pixels, simulate(1).pixels
-    kept = list(without_copies([as_jpeg(resized(test, 1.5, 1.2), 80), other], [test]))
-    assert len(kept) == 1
-    assert kept[0] is other
+    (tmp_path / "copy").write_bytes(encode(as_jpeg(resized(test, 1.5, 1.2), 80)))
+    (tmp_path / "other").write_bytes(encode(other))
+    entries = [Entry(tmp_path / name, name, Diagnosis.DR) for name in ("copy", "other", "missing")]
+    (kept,) = real_scans([], entries, [test], bundle.network_segmenter).others
+    np.testing.assert_array_equal(kept.pixels, other)
 
 
-def test_training_exports_networks_that_serve_and_resumes_from_its_checkpoints(tmp_path):
+def test_training_exports_networks_that_serve_and_resumes_from_its_checkpoints(bundle, tmp_path):
     pytest.importorskip("torch", reason="needs the segmenter extra")
-    from octdr.training.segmenter.rounds import train_networks
-    from octdr.training.segmenter.scans import RealScans
+    from octdr.training.segmenter import network
+    from octdr.training.segmenter.loop import train_networks
 
-    scans = RealScans([simulate(0)], [simulate(1).pixels])
-    networks = train_networks(scans, tmp_path, effort=0)
-    assert np.isfinite(NetworkSegmenter(*networks).locate(simulate(2).pixels).surface).all()
-    written = (tmp_path / "tracer3.pt").stat().st_mtime_ns
-    assert train_networks(scans, tmp_path, effort=0) == networks
-    assert (tmp_path / "tracer3.pt").stat().st_mtime_ns == written
+    scans, start = RealScans([simulate(0)], [], []), [Part.LOCATOR, Part.TRACER]
+    arguments = scans, *(bundle.parts[part] for part in start), tmp_path, 0
+    networks = train_networks(*arguments)
+    traced = NetworkSegmenter(*networks).segment(simulate(2).pixels)
+    assert traced.lesions.shape == (len(Lesion), *traced.cells.shape[::-1])
+    assert traced.overview.kinds[0].mean() > 0.9
+
+    written = (tmp_path / "tracer.pt").stat().st_mtime_ns
+    assert train_networks(*arguments) == networks
+    assert (tmp_path / "tracer.pt").stat().st_mtime_ns == written
+
+    reloaded = network.new_tracer()
+    network.start_from(reloaded, networks[1])
+    assert network.export(reloaded) == networks[1]

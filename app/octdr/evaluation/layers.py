@@ -5,13 +5,16 @@ from itertools import pairwise
 
 import numpy as np
 
-from octdr.anatomy import Boundary, Layer
+from octdr.anatomy import Boundary, Layer, Lesion
 from octdr.arrays import Floats
 from octdr.evaluation.tables import Table
 from octdr.labelled import LabelledScan
 from octdr.result import Record
 from octdr.segmentation.boundaries import Segmenter
 from octdr.segmentation.curves import bridge
+from octdr.segmentation.network import NetworkSegmenter
+
+FLUIDS = [Lesion.CYST, Lesion.SUBRETINAL_FLUID]
 
 
 class BandScore(Record):
@@ -29,6 +32,8 @@ class LayerScores(Record):
     """Null for a boundary that nobody drew."""
     layers: dict[str, BandScore]
     """Layers whose shared boundary is not drawn are scored together, as in `GCL+IPL`."""
+    fluid_dice: float | None = None
+    """Null unless fluid masks were given."""
 
     def tables(self) -> list[Table]:
         errors = [
@@ -68,6 +73,19 @@ def score_layers(segmenter: Segmenter, scans: Iterable[LabelledScan]) -> LayerSc
             for top, bottom in pairwise(referenced)
         },
     )
+
+
+def fluid_dice(segmenter: NetworkSegmenter, scans: Iterable[LabelledScan]) -> float:
+    """Pooled over every pixel of the scans that have a mask. 1 if neither shows any fluid."""
+    overlap = total = 0
+    for scan in scans:
+        if scan.lesions is not None:
+            traced = segmenter.segment(scan.pixels)
+            maps = traced.window.maps_to_image(traced.lesions[FLUIDS], scan.pixels.shape)
+            found, drawn = maps.max(axis=0) > 0.5, np.isin(scan.lesions, np.add(FLUIDS, 1))
+            overlap += int((found & drawn).sum())
+            total += int(found.sum() + drawn.sum())
+    return 2 * overlap / total if total else 1.0
 
 
 def _without_gaps(rows: Floats) -> Floats:

@@ -4,9 +4,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from octdr.anatomy import ColumnKind
+from octdr.anatomy import Boundary, ColumnKind
 from octdr.arrays import Floats, Pixels
 from octdr.segmentation import views
+from octdr.segmentation.boundaries import Boundaries
 from octdr.segmentation.curves import smooth
 from octdr.segmentation.runtime import Network
 from octdr.segmentation.views import Estimate
@@ -15,6 +16,11 @@ from octdr.segmentation.window import Window
 AIM_ERROR_SHARE = 0.15
 BEYOND_THE_EDGE = np.zeros(4)
 """As many columns as must be retina on each side of the fovea."""
+SEARCH_UM = 250.0
+"""How far the locator is expected to miss."""
+THICKNESS_SCALE_UM = 12.0
+THICKEST_UM = 150.0
+"""Of healthy inner layers. Cysts swell them further, and would drive the estimate far away."""
 
 
 @dataclass(frozen=True)
@@ -24,8 +30,8 @@ class Overview:
     columns: Floats
     kinds: Floats
     """(column kinds, columns): probabilities."""
-    surface: Floats
-    floor: Floats
+    ilm: Floats
+    bm: Floats
     fovea_column: float
     fovea_in_view: float
     """The probability that the fovea's column has retina on both sides of it."""
@@ -51,13 +57,13 @@ class Locator:
         kinds = _softmax(values[: len(ColumnKind)])
         retina = kinds[ColumnKind.RETINA] + 1e-6
         means = np.exp(values @ retina / retina.sum())
-        surface, floor = window.to_image(prediction.rows)
+        ilm, bm = window.to_image(prediction.rows)
         fovea = _softmax(values[Estimate.FOVEA] + _aim_prior(retina)) * retina
         return Overview(
             columns=columns,
             kinds=kinds,
-            surface=surface,
-            floor=floor,
+            ilm=ilm,
+            bm=bm,
             fovea_column=_peak(fovea, columns),
             fovea_in_view=float(_softmax(values[Estimate.FOVEA]) @ _flanked(retina)),
             fovea_offset_um=max(float(means[Estimate.LOG_OFFSET]) - 1, 0) * views.PIT_RADIUS_UM,
@@ -89,3 +95,18 @@ def _peak(mass: Floats, columns: Floats) -> float:
     """The mean position around the strongest mode."""
     near = np.abs(np.arange(len(mass)) - np.argmax(smooth(mass, 1.5))) <= 4
     return float(np.average(columns, weights=mass * near + 1e-12))
+
+
+def refine_fovea(boundaries: Boundaries, overview: Overview) -> float:
+    """Move the locator's estimate toward where the inner layers are thinnest.
+
+    They vanish at the pit even when the outer retina swells it into a dome, which total
+    thickness would miss. Where they are flat, the estimate stays where it was.
+    """
+    if not boundaries.present.any():
+        return np.nan
+    columns, rows = boundaries.columns[boundaries.present], boundaries.rows[:, boundaries.present]
+    inner_um = (rows[Boundary.INL_OPL] - rows[Boundary.ILM]) * overview.axial_um
+    distance = (columns - overview.fovea_column) * overview.lateral_um / SEARCH_UM
+    cost = np.minimum(inner_um, THICKEST_UM) / THICKNESS_SCALE_UM + distance**2 / 2
+    return float(np.average(columns, weights=np.exp(cost.min() - cost)))

@@ -11,8 +11,7 @@ from octdr.arrays import Floats, Mask, Pixels
 from octdr.segmentation import views
 from octdr.segmentation.boundaries import Boundaries
 from octdr.segmentation.curves import smooth
-from octdr.segmentation.fovea import refine_fovea
-from octdr.segmentation.locator import Locator, Overview
+from octdr.segmentation.locator import Locator, Overview, refine_fovea
 from octdr.segmentation.runtime import Network
 from octdr.segmentation.window import Window, spread_over
 
@@ -30,10 +29,13 @@ class Segmentation:
     boundaries: Boundaries
     fovea_column: float
     cells: Floats
-    """(strip rows, traced columns): the flattened retina, in the image's grey levels."""
+    """(strip rows, traced columns): the flattened retina, in the image's grey levels, with
+    any overlay removed."""
     window: Window
     lesions: Floats
     """(lesions, traced columns, strip rows): probabilities."""
+    overlay_share: float = 0
+    """The share of the retina's cells that an overlay covered, and that the tracer restored."""
 
     @cached_property
     def x_um(self) -> Floats:
@@ -62,16 +64,15 @@ class NetworkSegmenter:
         if located.sum() < MIN_LOCATED_COLUMNS:
             return _without_retina(overview)
         columns = _strip_columns(overview, located, pixels.shape[1])
-        surface, floor = (
+        ilm, bm = (
             np.interp(columns, overview.columns[located], curve[located])
-            for curve in (overview.surface, overview.floor)
+            for curve in (overview.ilm, overview.bm)
         )
-        window = views.strip_window(
-            columns, surface, floor, views.STRIP_AXIAL_UM / overview.axial_um
-        )
+        window = views.strip_window(columns, ilm, bm, views.STRIP_AXIAL_UM / overview.axial_um)
         strip = window.sample(pixels)
-        tissue = views.retina_sample(strip, window, surface, floor)
-        traced = self._tracer(views.standardise(strip, tissue))
+        tissue = views.retina_sample(strip, window, ilm, bm)
+        view = views.standardise(strip, tissue)
+        traced = self._tracer(view)
 
         confidence = 1 / (1 + (traced.spread / HALF_CONFIDENCE_ROWS) ** 2)
         rows = window.to_image(_tidy(traced.rows, confidence))
@@ -80,8 +81,20 @@ class NetworkSegmenter:
         gaps = np.where(_long_runs(present), 0, np.nan)
         boundaries = Boundaries(window.paired_columns, rows + gaps, confidence + gaps)
         fovea = refine_fovea(boundaries, overview)
-        cells = (strip[:, ::2] + strip[:, 1::2]) / 2
-        return Segmentation(overview, boundaries, fovea, cells, window, traced.lesions)
+        cells, share = views.cells(strip), 0.0
+        if traced.overlay.any():
+            (mean, spread), covered = views.levels(tissue), traced.overlay.T != 0
+            # From the view, not the strip: standardising clips a white line on a dim scan.
+            restored = mean + spread * (views.cells(view) - traced.overlay.T)[covered]
+            cells[covered] = restored.clip(0, 255)
+            share = _retinal_share(covered, window.from_image(boundaries.rows[[0, -1]]))
+        return Segmentation(overview, boundaries, fovea, cells, window, traced.lesions, share)
+
+
+def _retinal_share(marked: Mask, outline: Floats) -> float:
+    y = np.arange(len(marked))[:, None]
+    retina = (y >= outline[0] - 1) & (y <= outline[1] + 1)
+    return float(marked[retina].mean()) if retina.any() else 0.0
 
 
 def _without_retina(overview: Overview) -> Segmentation:

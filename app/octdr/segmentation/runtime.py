@@ -15,8 +15,10 @@ class Prediction(NamedTuple):
     spread: Floats
     """Mean deviation of each boundary's distribution, in input rows."""
     column_values: Floats
-    lesions: Floats
-    """(lesions, columns, rows)"""
+    lesions: Floats = np.zeros(0)
+    """The tracer's: (lesions, columns, rows)"""
+    overlay: Floats = np.zeros(0)
+    """The tracer's: (columns, rows), what drawn lines or text added. Empty in format 1."""
 
 
 class Network:

@@ -37,11 +37,11 @@ class Estimate(IntEnum):
     """log(1 + the scan's distance from the pit / PIT_RADIUS_UM)"""
 
 
-def strip_window(columns: Floats, surface: Floats, floor: Floats, row_step: float) -> Window:
-    """A window that flattens `floor` and reaches above `surface`; both are rows at `columns`."""
-    level = smooth(floor, sigma=18)
-    above = 1.1 * float(np.max(level - surface)) / row_step + 12
-    below = max(float(np.max(floor - level)) / row_step, 0) + 18
+def strip_window(columns: Floats, ilm: Floats, bm: Floats, row_step: float) -> Window:
+    """A window that flattens `bm` and reaches above `ilm`; both are rows at `columns`."""
+    level = smooth(bm, sigma=18)
+    above = 1.1 * float(np.max(level - ilm)) / row_step + 12
+    below = max(float(np.max(bm - level)) / row_step, 0) + 18
     needed = min(max(above + below, MIN_STRIP_ROWS), MAX_STRIP_ROWS)
     height = math.ceil(needed / STRIP_ROW_MULTIPLE) * STRIP_ROW_MULTIPLE
     return Window(columns, level - (height - min(below, height / 2)) * row_step, row_step, height)
@@ -49,11 +49,22 @@ def strip_window(columns: Floats, surface: Floats, floor: Floats, row_step: floa
 
 def standardise(view: Floats, tissue: Floats) -> Floats:
     """Scale a view by the mean and spread of `tissue`, a sample of its pixels."""
+    mean, spread = levels(tissue)
+    return np.asarray(((view - mean) * (1 / spread)).clip(-5, 5))
+
+
+def levels(tissue: Floats) -> tuple[float, float]:
+    """The grey that `standardise` makes 0, and the step in grey that it makes 1."""
     mean, spread = (value.item() for value in cv2.meanStdDev(tissue))
-    return np.asarray(((view - mean) * (1 / (spread + 1))).clip(-5, 5))
+    return mean, spread + 1
 
 
-def retina_sample(view: Floats, window: Window, surface: Floats, floor: Floats) -> Floats:
+def cells(view: Floats) -> Floats:
+    """The networks answer once for each two columns: these are the pairs' means."""
+    return (view[:, ::2] + view[:, 1::2]) / 2
+
+
+def retina_sample(view: Floats, window: Window, ilm: Floats, bm: Floats) -> Floats:
     """Pixels from between two image-row curves, at the same relative depths in each column."""
-    rows = ((surface - window.tops)[::4] + TISSUE_DEPTHS * (floor - surface)[::4]) / window.row_step
+    rows = ((ilm - window.tops)[::4] + TISSUE_DEPTHS * (bm - ilm)[::4]) / window.row_step
     return at_rows(view[:, ::4], rows)

@@ -71,6 +71,13 @@ class Window:
         y, x = self._grid()
         return np.asarray(cv2.remap(labels, np.tile(x, (self.height, 1)), y, cv2.INTER_NEAREST))
 
+    def maps_to_image(self, maps: Floats, shape: tuple[int, ...]) -> Floats:
+        """(maps, paired columns, height) as (maps, *shape) in the image; 0 beyond the window."""
+        paired, (y, x) = self.paired_columns, np.indices(shape, np.float32, sparse=True)
+        rows = (y - np.interp(x, paired, _pair(self.tops)).astype(np.float32)) / self.row_step
+        columns = np.tile((x - float(paired[0])) / float(paired[1] - paired[0]), (shape[0], 1))
+        return np.array([cv2.remap(one, rows, columns, cv2.INTER_LINEAR) for one in maps])
+
     def _grid(self) -> tuple[Floats, Floats]:
         depths = np.arange(self.height, dtype=np.float32)[:, None] * np.float32(self.row_step)
         return self.tops.astype(np.float32) + depths, self.columns.astype(np.float32)

@@ -5,13 +5,14 @@ that boundary is not drawn.
 """
 
 import math
+from dataclasses import replace
 from pathlib import Path
 
 import cv2
 import numpy as np
 from PIL import Image
 
-from octdr.anatomy import Boundary, ColumnKind
+from octdr.anatomy import Boundary, ColumnKind, Lesion
 from octdr.arrays import Floats, Pixels
 from octdr.errors import DatasetError
 from octdr.labelled import UNKNOWN, LabelledScan
@@ -21,12 +22,23 @@ HEADER = ",".join(Boundary.__members__)
 NAMES = HEADER.casefold().split(",")
 
 
-def read_drawn_scans(folder: Path, pattern: str = "*") -> dict[str, LabelledScan]:
-    """The scans whose names match the glob `pattern`, by name."""
+def read_drawn_scans(
+    folder: Path, pattern: str = "*", fluid: Path | None = None
+) -> dict[str, LabelledScan]:
+    """The scans whose names match the glob `pattern`, by name.
+
+    `fluid` is a folder of masks, white on black, for some of them. A mask does not tell one fluid
+    from another, so all of it is read as `Lesion.CYST`.
+    """
     tables = [path.with_suffix(".csv") for path in sorted(folder.glob(f"{pattern}.png"))]
     scans = {table.stem: _read(table) for table in tables if table.is_file()}
     if not scans:
         raise DatasetError(f"{folder} holds no {pattern}.png with a CSV of the same name.")
+    if fluid:
+        masks = {name: path for name in scans if (path := fluid / f"{name}.png").is_file()}
+        if not masks:
+            raise DatasetError(f"{fluid} holds no mask named like a {pattern}.png in {folder}.")
+        scans |= {name: _with_fluid(scans[name], path) for name, path in masks.items()}
     return scans
 
 
@@ -46,6 +58,13 @@ def _read(table: Path) -> LabelledScan:
         )
     drawn = ~np.isnan(boundaries).all(axis=0)
     return LabelledScan(pixels, boundaries, np.where(drawn, ColumnKind.RETINA, UNKNOWN))
+
+
+def _with_fluid(scan: LabelledScan, path: Path) -> LabelledScan:
+    mask = _pixels(path) > 127
+    if mask.shape != scan.pixels.shape:
+        raise DatasetError(f"{path} is not the size of its scan. Save the mask at that size.")
+    return replace(scan, lesions=mask * np.uint8(1 + Lesion.CYST))
 
 
 def _pixels(path: Path) -> Pixels:

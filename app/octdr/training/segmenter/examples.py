@@ -12,11 +12,13 @@ from octdr.labelled import UNKNOWN, LabelledScan
 from octdr.segmentation import views
 from octdr.segmentation.curves import bridge, resample
 from octdr.segmentation.window import Window, spread_over
-from octdr.simulation.clutter import draw_marks, random_picture
+from octdr.simulation.clutter import draw_marks, random_fundus, random_picture
 from octdr.simulation.randomness import log_uniform, texture
-from octdr.training.segmenter.augment import add_wedges, retone
+from octdr.training.segmenter import augment
 
-CROP_COLUMNS = 224
+CROP_COLUMNS = 192
+VISIBLE_OVERLAY = 0.25
+"""Fainter than this share of the tissue's spread, an overlay need not be found."""
 OUTLINE = [Boundary.ILM, Boundary.BM]
 
 
@@ -30,6 +32,11 @@ class Example:
     lesions: Pixels | None = None
     estimates: tuple[float, float, float, float] = (np.nan,) * 4
     """The locator's: the fovea's paired column, then each logarithm of `views.Estimate`."""
+    fovea_slack: float = 0
+    overlaid: Floats | None = None
+    """The tracer's: 1 in each cell that an overlay covers, else 0."""
+    clean: Floats | None = None
+    """The cells as they were without it."""
 
 
 @dataclass(frozen=True)
@@ -38,8 +45,8 @@ class Crop:
 
     scan: LabelledScan
     window: Window
-    surface: Floats
-    floor: Floats
+    ilm: Floats
+    bm: Floats
 
     def heightened(self, height: int, rng: Generator) -> "Crop":
         lift = (height - self.window.height) * rng.uniform(0.6, 1) * self.window.row_step
@@ -56,39 +63,67 @@ def random_crop(scan: LabelledScan, rng: Generator) -> Crop:
         rng.normal(width / 2, width / 3.5) - span / 2, -0.03 * width, 1.03 * width - span
     )
     columns = spread_over(start, start + span, CROP_COLUMNS)[:: rng.choice([-1, 1])]
-    surface, floor = (resample(bridge(scan.boundaries[index]), columns) for index in OUTLINE)
+    ilm, bm = (resample(bridge(scan.boundaries[index]), columns) for index in OUTLINE)
     row_step = views.STRIP_AXIAL_UM / scan.axial_um * float(np.exp(rng.normal(0, 0.11)))
     wobble = rng.exponential(1.5) * texture(rng, (1, CROP_COLUMNS), (1, 70))[0] + rng.normal(0, 3)
-    floor = floor + wobble * row_step
-    return Crop(scan, views.strip_window(columns, surface, floor, row_step), surface, floor)
+    bm = bm + wobble * row_step
+    window = views.strip_window(columns, ilm, bm, row_step)
+    if rng.random() < 0.2:
+        window = replace(window, tops=window.tops + augment.motion(CROP_COLUMNS, rng) * row_step)
+    return Crop(scan, window, ilm, bm)
 
 
 def tracer_example(crop: Crop, rng: Generator) -> Example:
     scan, window = crop.scan, crop.window
-    view = retone(window.sample(scan.pixels), rng, max_noise=0.9)
-    rows, kinds = _targets(scan, window)
+    ilm, bm = ((curve - window.tops) / window.row_step for curve in (crop.ilm, crop.bm))
+    clean = window.sample(scan.pixels)
     if rng.random() < 0.2:
-        surface, floor = (
-            (curve - window.tops) / window.row_step for curve in (crop.surface, crop.floor)
-        )
-        kinds[add_wedges(view, surface, floor, rng)[::2]] = ColumnKind.NOTHING
-    if rng.random() < 0.05:  # A viewer's cursor.
-        view[:, rng.integers(CROP_COLUMNS)] = rng.uniform(60, 255)
+        augment.add_shadows(clean, ilm, rng)
+    clean = augment.retone(clean, rng, max_noise=0.8)
+    rows, kinds = _targets(scan, window)
+    if rng.random() < 0.15:
+        kinds[augment.add_wedges(clean, ilm, bm, rng)[::2]] = ColumnKind.NOTHING
     rows[:, kinds > ColumnKind.RETINA] = np.nan
-    tissue = views.retina_sample(view, window, crop.surface, crop.floor)
-    image = views.standardise(view, tissue) * log_uniform(rng, 0.85, 1.2) + rng.normal(0, 0.15)
+    view, opacity = _overlaid(clean, scan, window, rng, share=0.25)
+    if rng.random() < 0.2:
+        view = augment.compressed(view, rng)
+
+    tissue = views.retina_sample(view, window, crop.ilm, crop.bm)
+    gain, shift = log_uniform(rng, 0.85, 1.2), rng.normal(0, 0.15)
+    image, clean = (views.standardise(v, tissue) * gain + shift for v in (view, clean))
+    cover = views.cells(opacity)
+    visible = (cover > 0.06) & (np.abs(views.cells(image - clean)) > VISIBLE_OVERLAY)
+    overlaid = np.where(visible | (cover < 0.01), visible, np.float32(np.nan))
     lesions = None
     if scan.lesions is not None:
-        tops = window.to_image(np.zeros(1))
-        paired = replace(window, columns=window.paired_columns, tops=tops)
-        lesions = paired.sample_labels(scan.lesions) * (kinds == ColumnKind.RETINA)
-    return Example(image.astype(np.float32), rows, kinds, lesions)
+        paired = replace(window, columns=window.paired_columns, tops=window.to_image(np.zeros(1)))
+        lesions = paired.sample_labels(scan.lesions)
+        lesions[:, (kinds == ColumnKind.NOTHING) | (kinds == ColumnKind.DISC)] = 0
+    return Example(image, rows, kinds, lesions, overlaid=overlaid, clean=views.cells(clean))
+
+
+def _overlaid(
+    view: Floats, scan: LabelledScan, window: Window, rng: Generator, share: float
+) -> tuple[Floats, Floats]:
+    """The view, with an overlay in a `share` of cases, and that overlay's opacity."""
+    if rng.random() > share:
+        return view, np.zeros_like(view)
+    opacity = window.sample(augment.random_overlay(scan, rng)) / 255
+    if rng.random() < 0.1:  # Already inpainted, and so no longer an overlay.
+        blurred = cv2.GaussianBlur(view, (0, 0), 1.5)
+        return view + np.minimum(3 * opacity, 1) * (blurred - view), np.zeros_like(view)
+    if rng.random() < 0.25:  # Translucent, or a hairline in a larger image.
+        opacity *= rng.uniform(0.45, 1)
+    return augment.with_overlay(view, opacity, rng), opacity
 
 
 def locator_example(scan: LabelledScan, rng: Generator) -> Example:
-    pixels = draw_marks(scan.pixels, rng) if rng.random() < 0.25 else scan.pixels
+    pixels = draw_marks(scan.pixels, rng) if rng.random() < 0.2 else scan.pixels
     window = _random_overview(scan, rng)
-    view = retone(window.sample(pixels, rng.choice([0, 0, 30, 255])), rng, max_noise=0.4)
+    view = augment.retone(window.sample(pixels, rng.choice([0, 0, 30, 255])), rng, max_noise=0.4)
+    view, _ = _overlaid(view, scan, window, rng, share=0.15)
+    if rng.random() < 0.08:
+        view = augment.compressed(view, rng)
     all_rows, kinds = _targets(scan, window)
     rows, height = all_rows[OUTLINE], window.height
     kinds[(kinds == ColumnKind.RETINA) & ((rows[0] < 0) | (rows[1] > height - 1))] = (
@@ -96,11 +131,11 @@ def locator_example(scan: LabelledScan, rng: Generator) -> Example:
     )
     kinds[(rows[1] < 0) | (rows[0] > height - 1)] = ColumnKind.NOTHING
     if rng.random() < 0.3 and not np.isnan(rows).all(axis=1).any():
-        surface, floor = (np.repeat(bridge(curve), 2) for curve in rows)
-        kinds[add_wedges(view, surface, floor, rng)[::2]] = ColumnKind.NOTHING
+        ilm, bm = (np.repeat(bridge(curve), 2) for curve in rows)
+        kinds[augment.add_wedges(view, ilm, bm, rng)[::2]] = ColumnKind.NOTHING
     beside = kinds == ColumnKind.NOTHING
-    if rng.random() < 0.5:  # A localizer photograph or a panel of buttons.
-        view = np.where(np.repeat(beside, 2), random_picture(rng, views.OVERVIEW_SHAPE), view)
+    if beside.any() and rng.random() < 0.5:  # A localizer photograph or a panel of buttons.
+        view = np.where(np.repeat(beside, 2), other_picture(rng), view)
     rows[:, kinds > ColumnKind.RETINA] = np.nan
     estimates = _estimates(scan, window)
 
@@ -113,7 +148,12 @@ def locator_example(scan: LabelledScan, rng: Generator) -> Example:
         return blank_example(
             np.asarray(cv2.resize(view.T, view.shape[::-1]), float) if turn < 0.09 else 255 - view
         )
-    return Example(views.standardise(view, view), rows, kinds, estimates=estimates)
+    slack = scan.fovea_slack / (2 * window.column_step)
+    return Example(views.standardise(view, view), rows, kinds, None, estimates, slack)
+
+
+def other_picture(rng: Generator) -> Pixels:
+    return (random_fundus if rng.random() < 0.35 else random_picture)(rng, views.OVERVIEW_SHAPE)
 
 
 def blank_example(picture: Floats | Pixels) -> Example:
@@ -144,6 +184,8 @@ def _random_overview(scan: LabelledScan, rng: Generator) -> Window:
     bend = (
         depth * rng.exponential(0.05) * (rng.normal() * across + rng.normal(0.3, 0.7) * across**2)
     )
+    if rng.random() < 0.15:
+        bend += augment.motion(4 * count, rng)[::4] * views.STRIP_AXIAL_UM / scan.axial_um
     return Window(columns, top + bend, depth / rows, rows)
 
 
@@ -159,6 +201,8 @@ def _estimates(scan: LabelledScan, window: Window) -> tuple[float, float, float,
     fovea = (scan.fovea_column - columns[0]) / (columns[1] - columns[0])
     in_view = not (fovea < 0 or fovea > len(columns) - 1)
     beyond_um = 0 if in_view else np.abs(columns - scan.fovea_column).min() * scan.lateral_um
+    if scan.fovea_slack and not in_view:
+        fovea = beyond_um = np.nan
     return (
         # A fovea beyond the view is placed on its edge, which the quality gate then refuses.
         np.nan if scan.fovea_offset_um > 1500 else np.clip(fovea, 0, len(columns) - 1.01),

@@ -8,13 +8,16 @@ from torch import Tensor
 from torch.nn import functional
 
 from octdr.anatomy import ColumnKind, Lesion
-from octdr.labelled import UNKNOWN
+from octdr.labelled import UNKNOWN, UNSURE
 from octdr.segmentation.views import Estimate
 from octdr.training.segmenter.examples import Example
-from octdr.training.segmenter.network import BoundaryNet, Outputs
+from octdr.training.segmenter.network import STRIDE, BoundaryNet, Outputs, every_row
 
-LESION_WEIGHT = 25.0
-"""Lesions cover few pixels, so their mean loss would otherwise be lost beside the boundaries'."""
+LESION_WEIGHT, OVERLAY_WEIGHT = 25.0, 8.0
+"""Both cover few pixels, so their mean loss would otherwise be lost beside the boundaries'."""
+RARITY = torch.tensor([1.5, 4.0, 1.0, 2.0])[:, None, None]
+DICE_CELLS = 8.0
+"""Added to both sides of a Dice score: false cells begin to count at about this many."""
 ESTIMATE_WEIGHTS = torch.tensor([4.0, 4.0, 1.0])
 
 
@@ -24,23 +27,21 @@ def tracer_loss(network: BoundaryNet, batch: Sequence[Example]) -> Tensor:
     presence = functional.binary_cross_entropy_with_logits(
         outputs.column_values[:, 0], is_retina, weight=(kinds != UNKNOWN).float()
     )
-    return (
-        _depth_loss(network, outputs, batch)
-        + presence
-        + LESION_WEIGHT * _lesion_loss(outputs, batch)
-    )
+    maps = _lesion_loss(outputs, batch) + _overlay_loss(outputs, batch)
+    return _depth_loss(outputs, batch, error_weight=1.2) + 0.5 * presence + maps
 
 
 def locator_loss(network: BoundaryNet, batch: Sequence[Example]) -> Tensor:
     outputs, kinds = _run(network, batch), _stack([example.kinds for example in batch])
     values, targets = outputs.column_values, torch.tensor([e.estimates for e in batch]).float()
     kind = functional.cross_entropy(values[:, : len(ColumnKind)], kinds, ignore_index=UNKNOWN)
-    fovea = _position_loss(values[:, Estimate.FOVEA], targets[:, 0])
+    slack = torch.tensor([example.fovea_slack for example in batch]).float()
+    fovea = _fovea_loss(values[:, Estimate.FOVEA], targets[:, 0], slack)
     retina = (kinds == ColumnKind.RETINA)[:, None]
     means = (values[:, Estimate.LOG_AXIAL :] * retina).sum(2) / retina.sum(2).clamp(min=1)
     known = targets[:, 1:].isfinite() & (retina.sum(2) > 8)
     scales = ((means - targets[:, 1:].nan_to_num()).abs() * known * ESTIMATE_WEIGHTS).sum(1).mean()
-    return _depth_loss(network, outputs, batch) + 2 * kind + 0.4 * fovea + scales
+    return _depth_loss(outputs, batch, error_weight=0.4) + 2 * kind + 0.4 * fovea + scales
 
 
 def _run(network: BoundaryNet, batch: Sequence[Example]) -> Outputs:
@@ -49,12 +50,12 @@ def _run(network: BoundaryNet, batch: Sequence[Example]) -> Outputs:
     return outputs
 
 
-def _depth_loss(network: BoundaryNet, outputs: Outputs, batch: Sequence[Example]) -> Tensor:
+def _depth_loss(outputs: Outputs, batch: Sequence[Example], error_weight: float) -> Tensor:
     rows = _stack([example.rows for example in batch]).float()
-    return _position_loss(outputs.depth_logits, (rows + 0.5) / network.row_stride - 0.5)
+    return _position_loss(outputs.depth_logits, (rows + 0.5) / STRIDE - 0.5, error_weight)
 
 
-def _position_loss(logits: Tensor, targets: Tensor) -> Tensor:
+def _position_loss(logits: Tensor, targets: Tensor, error_weight: float) -> Tensor:
     """Cross-entropy against the two cells around each target, plus the error of the mean."""
     cells = logits.shape[-1]
     known = (targets >= 0) & (targets < cells - 1)
@@ -63,19 +64,49 @@ def _position_loss(logits: Tensor, targets: Tensor) -> Tensor:
     pair = log_mass.gather(-1, torch.stack([above, above + 1], -1))
     entropy = -torch.lerp(pair[..., 0], pair[..., 1], targets - above)
     mean = log_mass.exp() @ torch.arange(cells, dtype=torch.float32)
-    error = functional.smooth_l1_loss(mean, targets, reduction="none", beta=0.3)
-    return ((entropy + 0.4 * error) * known).sum() / known.sum().clamp(min=1)
+    error = functional.smooth_l1_loss(mean, targets, reduction="none", beta=0.15)
+    return ((entropy + error_weight * error) * known).sum() / known.sum().clamp(min=1)
+
+
+def _fovea_loss(logits: Tensor, targets: Tensor, slack: Tensor) -> Tensor:
+    """A fovea that is only roughly known asks for no more than mass within its slack."""
+    rough = (slack > 0) & targets.isfinite()
+    near = (torch.arange(logits.shape[1]) - targets[rough, None]).abs() <= slack[rough, None] + 1
+    missed = -((logits[rough].softmax(1) * near).sum(1) + 1e-4).log().sum() / len(targets)
+    return _position_loss(logits, torch.where(slack > 0, torch.nan, targets), 0.4) + 2 * missed
 
 
 def _lesion_loss(outputs: Outputs, batch: Sequence[Example]) -> Tensor:
-    maps = {index: e.lesions.T for index, e in enumerate(batch) if e.lesions is not None}
-    if not maps:
-        return torch.zeros(())
-    classes = torch.arange(1, len(Lesion) + 1)[:, None, None]
-    present = (_stack(list(maps.values()))[:, None] == classes).float()
-    rarity = torch.tensor([1.5, 8.0, 1.0, 1.5])[:, None, None]
-    logits = outputs.lesion_logits[list(maps)]
-    return functional.binary_cross_entropy_with_logits(logits, present, pos_weight=rarity)
+    """Cross-entropy, and each example's Dice loss, in which a small lesion counts as a large."""
+    shape = batch[0].image[:, ::2].shape
+    unknown = np.full(shape, UNSURE, np.uint8)
+    maps = np.stack([unknown if e.lesions is None else e.lesions for e in batch])[:, None]
+    classes = np.array([*range(1, len(Lesion) + 1), UNSURE], np.uint8)[:, None, None]
+    hits = (maps == classes).view(np.uint8)
+    shares = torch.from_numpy(hits[:, :, ::2] + hits[:, :, 1::2]).transpose(2, 3).contiguous() / 2
+    present, sure = shares[:, :-1], 1 - shares[:, -1:]
+    target = present / sure.clamp(min=0.5)
+    logits = outputs.lesion_logits
+    entropy = _entropy(logits, target, sure + (RARITY - 1) * present)
+    found = logits.sigmoid() * sure
+    overlap, total = (found * target).sum((2, 3)), (found + present).sum((2, 3))
+    dice = (2 * overlap + DICE_CELLS) / (total + DICE_CELLS)
+    return LESION_WEIGHT * entropy + 0.8 * (1 - dice).mean()
+
+
+def _overlay_loss(outputs: Outputs, batch: Sequence[Example]) -> Tensor:
+    """Which cells are covered, and the L1 error of what is put in their place."""
+    overlaid = _stack([e.overlaid.T for e in batch if e.overlaid is not None]).float()
+    clean = _stack([e.clean.T for e in batch if e.clean is not None]).float()
+    covered = overlaid.nan_to_num()
+    entropy = _entropy(every_row(outputs.overlay_logits), covered, ~overlaid.isnan())
+    error = ((every_row(outputs.clean) - clean).abs() * covered).sum() / (covered.sum() + 500)
+    return OVERLAY_WEIGHT * entropy + 0.5 * error
+
+
+def _entropy(logits: Tensor, targets: Tensor, weights: Tensor) -> Tensor:
+    """Binary cross-entropy. The library's takes twice as long."""
+    return ((functional.softplus(logits) - logits * targets) * weights).mean()
 
 
 def _stack(arrays: Sequence[np.ndarray]) -> Tensor:

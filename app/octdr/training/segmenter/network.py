@@ -1,10 +1,11 @@
-"""The U-Net that both segmentation networks use, and its export to ONNX."""
+"""The U-Net that both segmentation networks use, read from and written to ONNX."""
 
+import io
 import warnings
 from itertools import pairwise
-from pathlib import Path
 from typing import NamedTuple
 
+import onnx
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
@@ -13,43 +14,61 @@ from octdr.anatomy import Boundary, Lesion
 from octdr.segmentation.views import OVERVIEW_SHAPE, Estimate
 
 WIDTHS = (16, 24, 40, 64, 64)
+LEVELS = (3, 2, 1, 0)
+STRIDE = 2
+"""The networks answer once for each two columns and each two rows."""
+RARE = -5.0
+"""The first logit of a lesion or an overlay."""
+
+
+Kernel = tuple[int, int]
+"""Columns and rows."""
 
 
 class Outputs(NamedTuple):
+    """Maps are (batch, channels, columns, rows), at `STRIDE`."""
+
     depth_logits: Tensor
-    """(batch, boundaries, columns, rows): a softmax down each column places the boundary."""
+    """A softmax down each column places the boundary."""
     column_values: Tensor
     """(batch, values, columns)"""
     lesion_logits: Tensor
-    """(batch, lesions, columns, rows)"""
+    overlay_logits: Tensor
+    """A channel for each input row of the cell: whether an overlay covers it."""
+    clean: Tensor
+    """Likewise: what lies under the overlay."""
 
 
-def _convolve(
-    inputs: int, outputs: int, kernel: tuple[int, int] = (3, 3), stride: tuple[int, int] = (1, 1)
-) -> nn.Sequential:
+def _convolve(inputs: int, outputs: int, kernel: Kernel = (3, 3), stride: int = 1) -> nn.Sequential:
     padding = ((kernel[0] - 1) // 2, (kernel[1] - 1) // 2)
-    convolution = nn.Conv2d(inputs, outputs, kernel, stride, padding, bias=False)
-    return nn.Sequential(convolution, nn.BatchNorm2d(outputs, momentum=0.02), nn.ReLU(inplace=True))
+    return nn.Sequential(nn.Conv2d(inputs, outputs, kernel, stride, padding), nn.ReLU(inplace=True))
 
 
 class BoundaryNet(nn.Module):
     """Takes (batch, 1, columns, rows): depth comes last, where a softmax is fastest."""
 
-    def __init__(self, boundaries: int, column_values: int, lesions: int, row_stride: int) -> None:
+    def __init__(
+        self, maps: list[int], column_values: int, features: int, kernels: list[Kernel]
+    ) -> None:
+        """`maps` counts the channels of each map in `Outputs`, which are read off `features`.
+
+        `kernels` are the stem's, the bottom's and then each of the decoder's.
+        """
         super().__init__()
-        self.boundaries, self.row_stride = boundaries, row_stride
-        self.stem = _convolve(1, WIDTHS[0], (4, 4 + row_stride % 2), (2, row_stride))
-        pairs = list(pairwise(WIDTHS))
+        stem, bottom, *merges = kernels
+        self.maps, pairs = maps, list(pairwise(WIDTHS))
+        # Declared in the order that they run, which `start_from` relies on.
+        self.stem = _convolve(1, WIDTHS[0], stem, STRIDE)
         self.down = nn.ModuleList(
-            nn.Sequential(_convolve(fine, coarse, stride=(2, 2)), _convolve(coarse, coarse))
+            nn.Sequential(_convolve(fine, coarse, stride=2), _convolve(coarse, coarse))
             for fine, coarse in pairs
         )
-        self.bottom = _convolve(WIDTHS[-1], WIDTHS[-1], (5, 5))
-        self.narrow = nn.ModuleList(nn.Conv2d(coarse, fine, 1) for fine, coarse in pairs)
-        self.up = nn.ModuleList(_convolve(fine, fine) for fine, _ in pairs)
-        self.depth_head = nn.Conv2d(WIDTHS[0], boundaries, 1)
-        self.lesion_head = nn.Conv2d(WIDTHS[0], lesions, 1)
-        nn.init.constant_(self.lesion_head.get_parameter("bias"), -4)  # Lesions are rare.
+        self.bottom = _convolve(WIDTHS[-1], WIDTHS[-1], bottom)
+        outputs = (features, *WIDTHS[1:])
+        self.up = nn.ModuleList(
+            nn.ModuleList([nn.Conv2d(coarse, fine, 1), _convolve(fine, outputs[level], kernel)])
+            for level, kernel, (fine, coarse) in zip(LEVELS, merges, pairs[::-1], strict=True)
+        )
         self.context = nn.Sequential(
             _convolve(2 * WIDTHS[3], 64, (5, 1)), _convolve(64, 48, (7, 1))
         )
@@ -58,55 +77,95 @@ class BoundaryNet(nn.Module):
             nn.Upsample(scale_factor=(2, 1), mode="bilinear"),
             nn.Conv2d(48, column_values, (3, 1), padding=(1, 0)),
         )
+        self.head = nn.Conv2d(features, sum(maps), 1)
+        nn.init.constant_(self.head.get_parameter("bias")[maps[0] : sum(maps[:3])], RARE)
 
     def forward(self, image: Tensor) -> Outputs:
         levels = [self.stem(image)]
         for down in self.down:
             levels.append(down(levels[-1]))
         levels[-1] = levels[-1] + self.bottom(levels[-1])
-        for index in reversed(range(len(self.up))):
-            coarse = functional.interpolate(self.narrow[index](levels[index + 1]), scale_factor=2)
-            levels[index] = self.up[index](levels[index] + coarse)
+        for index, pair in zip(LEVELS, self.up, strict=True):
+            narrow, merge = pair.children()
+            coarse = functional.interpolate(narrow(levels[index + 1]), scale_factor=2)
+            if index == LEVELS[0]:  # Only this level can have an odd number of rows.
+                coarse = coarse[..., : levels[index].shape[3]]
+            levels[index] = merge(levels[index] + coarse)
         pooled = torch.cat([levels[3].amax(3, keepdim=True), levels[3].mean(3, keepdim=True)], 1)
         context = functional.interpolate(self.context(pooled), scale_factor=(4, 1), mode="bilinear")
         columns = self.column_head(torch.cat([context, levels[1].amax(3, keepdim=True)], 1))
-        return Outputs(self.depth_head(levels[0]), columns[..., 0], self.lesion_head(levels[0]))
+        depths, *maps = self.head(levels[0]).contiguous().split(self.maps, 1)
+        return Outputs(depths, columns[..., 0], *maps)
 
 
 def new_locator() -> BoundaryNet:
-    return BoundaryNet(boundaries=2, column_values=max(Estimate) + 1, lesions=1, row_stride=2)
+    kernels = [(4, 4), (5, 5), (3, 3), (3, 3), (3, 3), (1, 3)]
+    return BoundaryNet([2, 0, 0, 0], max(Estimate) + 1, 16, kernels)
 
 
 def new_tracer() -> BoundaryNet:
-    return BoundaryNet(len(Boundary), column_values=1, lesions=len(Lesion), row_stride=1)
+    """It runs on every frame of a volume, so most of its decoder looks one way at a time."""
+    kernels = [(4, 6), (5, 1), (3, 3), (3, 1), (1, 3), (1, 3)]
+    return BoundaryNet([len(Boundary), len(Lesion), STRIDE, STRIDE], 1, 24, kernels)
+
+
+@torch.no_grad()
+def start_from(network: BoundaryNet, exported: bytes) -> None:
+    """Take an exported network's weights, as far as they fit. Its batch norms are folded in."""
+    graph = onnx.load_from_string(exported).graph
+    arrays = {t.name: torch.tensor(onnx.numpy_helper.to_array(t)) for t in graph.initializer}
+    nodes = [node for node in graph.node if node.op_type == "Conv"]
+    layers = [module for module in network.modules() if isinstance(module, nn.Conv2d)]
+    stored = [[arrays[name] for name in node.input[1:]] for node in nodes]
+    heads = stored[len(layers) - 1 :]  # A format 1 network has a convolution for each map.
+    stored[len(layers) - 1 :] = [[torch.cat(parts) for parts in zip(*heads, strict=True)]]
+    for layer, (weight, bias) in zip(layers, stored, strict=True):
+        for axis, taps in enumerate(layer.kernel_size, 2):
+            weight = weight.sum(axis, keepdim=True) if taps == 1 else weight
+        outputs, inputs, _, rows = weight[: layer.out_channels].shape
+        layer.weight[:outputs] = 0
+        layer.weight[:outputs, :inputs, :, :rows] = weight[:outputs]
+        layer.get_parameter("bias")[:outputs] = bias[:outputs]
 
 
 class _Served(nn.Module):
-    """Reduces each column's distribution to its mean and mean deviation, in input rows."""
+    """Gives the fields of `segmentation.runtime.Prediction`."""
 
     def __init__(self, network: BoundaryNet) -> None:
         super().__init__()
         self.network = network
 
     def forward(self, image: Tensor) -> tuple[Tensor, ...]:
-        outputs, stride = self.network(image[None, None]), self.network.row_stride
-        mass = outputs.depth_logits[0].softmax(-1)
-        depths = torch.arange(mass.shape[-1], dtype=torch.float32) * stride + (stride - 1) / 2
-        rows = (mass * depths).sum(-1)
+        outputs = self.network(image[None, None])
+        mass = outputs.depth_logits.squeeze(0).softmax(-1)
+        depths = torch.arange(mass.shape[-1], dtype=torch.float32) * STRIDE + (STRIDE - 1) / 2
+        rows = mass @ depths
         spread = (mass * (depths - rows[..., None]).abs()).sum(-1)
-        return rows, spread, outputs.column_values[0], outputs.lesion_logits[0].sigmoid()
+        if not self.network.maps[1]:
+            return rows, spread, outputs.column_values[0]
+        lesions = functional.interpolate(outputs.lesion_logits.sigmoid(), scale_factor=(1, STRIDE))
+        added = (image[::2] + image[1::2]) / 2 - every_row(outputs.clean).squeeze(0)
+        overlay = added * (every_row(outputs.overlay_logits).squeeze(0) > 0)
+        return rows, spread, outputs.column_values[0], lesions.squeeze(0), overlay
 
 
-def export(network: BoundaryNet, path: Path) -> None:
+def every_row(maps: Tensor) -> Tensor:
+    """Interleave a channel for each row of a cell: (batch, columns, input rows)."""
+    return maps.permute(0, 2, 3, 1).flatten(2)
+
+
+def export(network: BoundaryNet) -> bytes:
+    names, file = ["rows", "spread", "column_values", "lesions", "overlay"], io.BytesIO()
     with warnings.catch_warnings():
         # The newer exporter embeds source paths in the file, and needs one more dependency.
         warnings.simplefilter("ignore", DeprecationWarning)
         torch.onnx.export(
             _Served(network).eval(),
             (torch.zeros(OVERVIEW_SHAPE[::-1]),),
-            path,
+            file,  # type: ignore[arg-type]
             input_names=["image"],
-            output_names=["rows", "spread", "column_values", "lesions"],
+            output_names=names if network.maps[1] else names[:3],
             dynamic_axes={"image": {0: "columns", 1: "rows"}},
             dynamo=False,
         )
+    return file.getvalue()

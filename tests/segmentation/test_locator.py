@@ -3,8 +3,7 @@ import pytest
 
 from octdr.anatomy import Boundary
 from octdr.segmentation.boundaries import Boundaries
-from octdr.segmentation.fovea import refine_fovea
-from octdr.segmentation.locator import Overview
+from octdr.segmentation.locator import Overview, refine_fovea
 
 X_UM = np.arange(-3000.0, 3001, 25)
 
