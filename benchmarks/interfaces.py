@@ -40,7 +40,7 @@ class Python:
             return self.pipeline.segment(data, given, given.segmenter)
         given = Diagnose.parse(case.parameters)
         if "format" in case.parameters:
-            return write_report(self.pipeline, data, given, given.format)
+            return write_report(self.pipeline.examine(data, given), given.format)
         return octdr.diagnose(data, include=given.include)
 
 

@@ -7,10 +7,9 @@ from benchmarks.resnet import resnet50
 from benchmarks.tables import Target, print_table
 from benchmarks.timing import Stopwatch, peak_megabytes
 from octdr.bundle import Bundle
-from octdr.markers import measure
 from octdr.pipeline import Pipeline
+from octdr.pipeline.analysis import Analyser
 from octdr.reading import open_recording
-from octdr.segmentation.quality import assess
 
 SCANS_A_PASS = 10
 """ResNet-50 runs between requests, so that a busy spell slows both."""
@@ -41,13 +40,16 @@ def against_resnet(inputs):
 def _time_stages(scans, timed):
     bundle = Bundle.load()
     segmenter, pipeline = bundle.network_segmenter, Pipeline(bundle)
+    analyser = Analyser(bundle)
     pipeline.diagnose(scans[0])
     for data in scans:
         scan = timed("Read", lambda data: open_recording(data).scan(0), data)
-        traced = timed("Locate and trace", segmenter.segment, scan.pixels)
+        timed("Locate and trace", segmenter.segment, scan.pixels)
         timed("Locate alone", segmenter.locate, scan.pixels)
-        if not timed("Quality gate", assess, traced).problems:
-            timed("Classify", bundle.classifier.judge, timed("Markers", measure, traced))
+        analysis = timed("Locate, trace, assess and find lesions", analyser.analyse, scan)
+        if analysis.gradable:
+            features = timed("Markers and image network", analyser.measure, analysis).features
+            timed("Classify", bundle.classifier.judge, features, {})
         timed("Whole, from Python", pipeline.diagnose, data)
 
 

@@ -1,11 +1,17 @@
+import io
 import json
 from pathlib import Path
 
+import numpy as np
 import pytest
 
 from octdr.bundle import Bundle, Part
 from octdr.card import ModelCard
+from octdr.classification.storage import classifier_from_bytes
 from octdr.errors import BundleError
+from octdr.pipeline import Pipeline
+from octdr.simulation import Condition
+from tests.scans import simulated_png
 
 
 def small_bundle(text):
@@ -66,3 +72,49 @@ def test_the_shipped_card_credits_its_data_and_claims_only_real_grades(bundle):
     assert len(card.sources) >= 4
     assert "dr_without_oedema, npdr" in [figures.group for figures in card.figures]
     assert {site.site: set(site.scans) for site in card.training_data}["octid"] == {"other"}
+
+
+FORMAT_1 = Path(__file__).parent / "released" / "bundle"
+RELEASED_ANSWERS = [
+    (Condition.HEALTHY, 0, 0.0872, 0.2337),
+    (Condition.EARLY_DR, 1, 0.3235, 0.1319),
+    (Condition.OEDEMA, 3, 0.813, 0.9921),
+    (Condition.OEDEMA, 42, 0.2786, 0.5664),
+]
+"""What release 0.1.0 gave these simulated scans: the DR probability, and that of the INL."""
+
+
+@pytest.mark.parametrize("saved_again", [False, True])
+def test_a_format_1_bundle_gives_its_old_probabilities_and_refers_plain_disease(
+    tmp_path, saved_again
+):
+    old = Bundle.load(FORMAT_1)
+    if saved_again:
+        Bundle.of(old.parts, old.manifest.version, old.manifest.card).save(tmp_path)
+    pipeline = Pipeline(Bundle.load(tmp_path) if saved_again else old)
+    assert pipeline.bundle.info.sha256.startswith("f8586919c83fc4ac")
+    for condition, seed, overall, layer in RELEASED_ANSWERS:
+        result = pipeline.diagnose(simulated_png(condition, seed))
+        probabilities = [result.dr_probability, result.layers[3].dr_probability]
+        assert probabilities == pytest.approx([overall, layer], abs=0.02)
+        assert result.outcome == ("dr" if condition is Condition.OEDEMA else "no_dr")
+
+
+def test_a_sites_format_1_classifier_without_its_optional_parts_opens():
+    with np.load(io.BytesIO(Bundle.load(FORMAT_1).parts[Part.CLASSIFIER])) as arrays:
+        kept = {n: a for n, a in arrays.items() if not n.startswith(("differential", "grader"))}
+    np.savez(archive := io.BytesIO(), **kept)
+    classifier = classifier_from_bytes(archive.getvalue())
+    assert (classifier.differential, classifier.grader, classifier.threshold) == (
+        None,
+        None,
+        0.4662,
+    )
+
+
+def test_a_bundle_without_an_optional_part_loads_and_says_what_it_lacks(tmp_path):
+    Bundle.of({Part.LOCATOR: b"l", Part.TRACER: b"t"}, "bare", ModelCard()).save(tmp_path)
+    bare = Bundle.load(tmp_path)
+    assert bare.appearance_network is None
+    with pytest.raises(BundleError, match="no atlas"):
+        bare.atlas_segmenter  # noqa: B018

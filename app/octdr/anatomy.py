@@ -59,3 +59,15 @@ MACULA_RADIUS_UM = 2500.0
 """What is measured and graded lies this near to the fovea."""
 OUTER_RETINA_UM = 83.0
 """Typical depth from ONL_ELM to BM outside the pit: the ruler where pixel size is unknown."""
+CENTRE_RADIUS_UM = 500.0
+"""Of the central ETDRS subfield. A lesion within it is centre-involving."""
+NORMAL_UM = {"centre": (277.0, 34.0), "inner": (326.0, 20.0), "outer": (282.0, 15.0)}
+"""Mean and standard deviation of ILM to BM in each ETDRS ring, on Heidelberg scans of 906 eyes of
+older women (Etheridge et al., Transl Vis Sci Technol 10(2):39, 2021)."""
+
+
+def normal_range_um(subfield: str) -> tuple[float, float]:
+    """Two deviations about the mean; three in a ring, whose healthy subfields differ."""
+    mean, deviation = NORMAL_UM[subfield.partition("_")[0]]
+    reach = (2 if subfield == "centre" else 3) * deviation
+    return mean - reach, mean + reach

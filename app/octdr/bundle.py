@@ -18,10 +18,11 @@ from octdr.result import ModelInfo, Record
 
 if TYPE_CHECKING:
     from octdr.classification import Classifier
+    from octdr.markers.appearance import AppearanceNetwork
     from octdr.segmentation.atlas import AtlasSegmenter
     from octdr.segmentation.network import NetworkSegmenter
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 MANIFEST = "manifest.json"
 
 
@@ -30,6 +31,10 @@ class Part(StrEnum):
     TRACER = "tracer.onnx"
     CLASSIFIER = "classifier.npz"
     ATLAS = "atlas.npz"
+    APPEARANCE = "appearance.onnx"
+
+
+REQUIRED = {Part.LOCATOR, Part.TRACER}
 
 
 class _Versioned(Record):
@@ -55,7 +60,9 @@ class Bundle:
 
     @classmethod
     def of(cls, parts: dict[Part, bytes], version: str, card: ModelCard) -> Bundle:
-        hashes = {part: _sha256(parts[part]) for part in Part}
+        """An empty part is left out."""
+        parts = {part: parts[part] for part in Part if parts.get(part)}
+        hashes = {part: _sha256(data) for part, data in parts.items()}
         return cls(
             Manifest(format_version=FORMAT_VERSION, version=version, sha256=hashes, card=card),
             parts,
@@ -66,7 +73,7 @@ class Bundle:
         """Read and check a bundle; the shipped one by default."""
         folder = folder or Path(str(files("octdr_models")))
         manifest = read_manifest(folder)
-        parts = {part: _read(folder / manifest.file_name(part)) for part in Part}
+        parts = {part: _read(folder / manifest.file_name(part)) for part in manifest.sha256}
         for part, data in parts.items():
             if _sha256(data) != manifest.sha256[part]:
                 raise BundleError(
@@ -80,7 +87,7 @@ class Bundle:
         old = existing_manifest(folder)
         contents = {self.manifest.file_name(part): data for part, data in self.parts.items()}
         contents[MANIFEST] = self.manifest.model_dump_json(indent=1).encode()
-        old_names = {old.file_name(part) for part in Part} if old else set()
+        old_names = {old.file_name(part) for part in old.sha256} if old else set()
         try:
             folder.mkdir(parents=True, exist_ok=True)
             for name, data in contents.items():
@@ -94,7 +101,7 @@ class Bundle:
 
     @cached_property
     def info(self) -> ModelInfo:
-        digest = _sha256("".join(self.manifest.sha256[part] for part in Part).encode())
+        digest = _sha256("".join(self.manifest.sha256.get(part, "") for part in Part).encode())
         return ModelInfo(
             version=self.manifest.version,
             sha256=digest,
@@ -105,7 +112,7 @@ class Bundle:
     def classifier(self) -> Classifier:
         from octdr.classification.storage import classifier_from_bytes
 
-        if not self.parts[Part.CLASSIFIER]:
+        if not self.parts.get(Part.CLASSIFIER):
             raise BundleError(
                 "This bundle has new segmentation networks, and no classifier for them yet. "
                 "Run octdr train with --out at its folder."
@@ -119,9 +126,18 @@ class Bundle:
         return NetworkSegmenter(self.parts[Part.LOCATOR], self.parts[Part.TRACER])
 
     @cached_property
+    def appearance_network(self) -> AppearanceNetwork | None:
+        from octdr.markers.appearance import AppearanceNetwork
+
+        onnx = self.parts.get(Part.APPEARANCE)
+        return AppearanceNetwork(onnx) if onnx else None
+
+    @cached_property
     def atlas_segmenter(self) -> AtlasSegmenter:
         from octdr.segmentation.atlas import AtlasSegmenter, ShapeDatabase
 
+        if Part.ATLAS not in self.parts:
+            raise BundleError("This bundle has no atlas. Add one with octdr train-atlas.")
         return AtlasSegmenter(ShapeDatabase.from_bytes(self.parts[Part.ATLAS]))
 
 
@@ -151,7 +167,7 @@ def read_manifest(folder: Path) -> Manifest:
         raise BundleError(
             f"{path} is damaged, or is not a bundle's manifest. Copy the bundle again."
         ) from error
-    if missing := set(Part) - set(manifest.sha256):
+    if missing := REQUIRED - set(manifest.sha256):
         raise BundleError(
             f"{path} is damaged: it lacks {', '.join(sorted(missing))}. Copy the bundle again."
         )

@@ -43,6 +43,8 @@ class Figures(Record):
     """Of `dr_probability`, with an ungradable scan at the threshold."""
     auc_within_sites: Estimate | None
     """The mean AUC of the sites that have at least five patients of each class."""
+    stack_auc_within_sites: Estimate | None = None
+    """The same, of the layer stack alone."""
     sensitivity: Estimate | None
     """Of `refer`, like the next three, with an ungradable scan counted as wrong."""
     specificity: Estimate | None
@@ -59,6 +61,8 @@ class OutcomeCounts(Record):
     group: str
     patients: int
     outcomes: dict[str, int]
+    findings: dict[str, int] = {}
+    """The scans with each finding, and under `fluid` those with either kind of it."""
 
 
 class SiteData(Record):

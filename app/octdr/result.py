@@ -51,7 +51,7 @@ class Finding(Record):
 
     code: FindingCode
     centre_involving: bool | None
-    """Within 500 µm of the fovea; null if the fovea was not found."""
+    """Within 500 µm of the fovea; null if the fovea was not found, and for a membrane."""
     frames: list[int]
     """The frames that show it."""
     area_px: int | None = None
@@ -108,11 +108,11 @@ class ScanInfo(Record):
     height: int
     frames: int = 1
     frame: int = 0
-    """The frame that was diagnosed, from 0."""
+    """The frame that is shown, from 0: the one asked for, or that best explains the verdict."""
     crop: Crop | None = None
     """Where the B-scan lies inside a screenshot. Coordinates stay those of the whole image."""
     fovea_column: int | None = None
-    """The pit, or the column nearest to it if the scan passes beside it."""
+    """The pit, or the column nearest to it if the scan passes beside it; null if not found."""
     through_fovea: bool | None = None
     """False if the scan passes beside the pit."""
     laterality: Laterality | None = None
@@ -217,6 +217,8 @@ class Result(Record):
     """With `include=boundaries`: as from `/segment`."""
     markers: dict[str, dict[str, list[float]]] | None = None
     """With `include=markers`: each layer's descriptor for each marker."""
+    marker_units: dict[str, str] | None = None
+    """Of `thickness` and `tortuosity` in `markers`: pixels, unless the pixel size is stated."""
     thickness_map: ThicknessMap | None = None
     """With `include=thickness_map`, for a raster volume of known geometry."""
     image: str | None = None

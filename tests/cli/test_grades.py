@@ -59,12 +59,12 @@ def test_every_method_is_compared_in_the_terminal_the_json_and_the_page(
     printed = run("evaluate", *dataset, "--compare", "--out", tmp_path)
     report = json.loads((tmp_path / "report.json").read_text())
     detection, (grading,) = report["comparison"]["detection"], report["comparison"]["grading"]
-    assert [contest["group"] for contest in detection] == ["all", *GRADES]
+    assert [compared["group"] for compared in detection] == ["all", *GRADES]
     scores = {score["method"]: score for score in detection[0]["scores"]}
-    assert len(scores) == 3 + 5 + 4 + 9 + 2
+    assert len(scores) == 3 + 3 + 4 + 9 + 2
     assert scores["default"]["auc"] == report["figures"][0]["auc"]
     assert scores["2021 paper"]["auc"] == scores["network, then network"]["auc"]
-    for method in ("default", "2021 paper", "2018 paper", "without the whole-retina SVM"):
+    for method in ("default", "2021 paper", "2018 paper", "the layer stack alone"):
         assert scores[method]["auc"]["value"] > 0.8, method
     assert [score["auc"]["value"] > 0.7 for score in grading["scores"]] == [True] * 3
     for text in (printed, (tmp_path / "report.html").read_text()):

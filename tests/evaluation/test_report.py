@@ -15,7 +15,7 @@ RUNNER = Runner(workers=1)
 def report():
     """Easy labels, a background that gives them away, and one DR scan that is ungradable."""
     cohort = made_up_cohort()
-    cohort.features[2] = np.nan
+    cohort.gradable_views[2] = False
     cohort.backgrounds[cohort.diagnoses == "dr"] += 5
     problems = np.where(cohort.gradable, "", "low_signal")
     return evaluate(

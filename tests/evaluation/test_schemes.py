@@ -36,7 +36,7 @@ def test_a_disease_is_held_out_whole():
 def test_folds_are_cached_until_the_data_changes(tmp_path):
     runner, tests = Runner(tmp_path, workers=1), held_out_sets(COHORT, "2")
     CALLS.clear()
-    for cohort in (COHORT, COHORT, replace(COHORT, features=COHORT.features + 1)):
+    for cohort in (COHORT, COHORT, replace(COHORT, features=COHORT.features[::-1])):
         run_folds("", shared_patients, cohort, tests, runner)
     assert len(CALLS) == 4
 

@@ -1,12 +1,14 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 
 from octdr.anatomy import Layer
-from octdr.classification.features import FEATURE_COUNT, SIZES, columns_of, feature_vector
+from octdr.classification.features import PAPER, RETINA, marker_blocks
 from octdr.markers import Marker, measure
 from octdr.markers.lesions import lesion_markers
 from octdr.markers.macula import Macula
-from octdr.markers.profile import BANDS, profile_markers
+from octdr.markers.profile import profile_markers
 from octdr.simulation import Condition, simulate
 
 
@@ -17,34 +19,48 @@ def traced(bundle):
 
 @pytest.mark.parametrize("condition", Condition)
 def test_every_marker_is_finite_though_layers_vanish(traced, condition):
-    markers = measure(traced[condition])
-    assert {m: markers.of(m).shape for m in Marker} == {m: (12, SIZES[m]) for m in Marker}
-    features = feature_vector(markers)
-    assert features.shape == (FEATURE_COUNT,)
-    assert np.isfinite(features).all()
-    assert (features[columns_of(Layer.EZ, Marker.REFLECTIVITY)] == markers.reflectivity[8]).all()
+    markers = measure(Macula.of(traced[condition]))
+    assert [markers.of(m).shape for m in Marker] == [(12, 9), (12, 18), (12, 13), (12, 9)]
+    blocks = marker_blocks(markers)
+    assert list(blocks) == PAPER + RETINA
+    assert all(np.isfinite(values).all() for values in blocks.values())
+    assert (blocks["EZ.reflectivity"] == markers.reflectivity[Layer.EZ]).all()
+
+
+def test_motion_that_moves_all_the_layers_together_changes_no_marker(traced):
+    still = traced[Condition.EARLY_DR]
+    shift = 3 * np.sin(np.arange(len(still.window.tops)) / 10)
+    window = replace(still.window, tops=still.window.tops + shift)
+    rows = window.to_image(still.window.from_image(still.boundaries.rows))
+    moved = replace(still, window=window, boundaries=replace(still.boundaries, rows=rows))
+    before, after = (marker_blocks(measure(Macula.of(each))) for each in (still, moved))
+    for name, values in before.items():
+        assert after[name] == pytest.approx(values, abs=1e-3, rel=1e-3), name
 
 
 def test_thickness_in_rows_is_the_simulated_thickness(traced):
     scan = simulate(3)
     near = np.abs(np.arange(512) - scan.fovea_column) * scan.lateral_um < 2500
     truth = np.diff(scan.boundaries[:, near], axis=0).mean(axis=1)
-    assert measure(traced[Condition.HEALTHY]).thickness_px == pytest.approx(truth, abs=1)
+    assert measure(Macula.of(traced[Condition.HEALTHY])).thickness_px == pytest.approx(truth, abs=1)
 
 
 def test_oedema_thickens_the_retina_and_a_hole_thins_it(traced):
-    retina = list(BANDS).index("retina")
-    extremes = {c: profile_markers(Macula.of(s))["extremes"][retina] for c, s in traced.items()}
+    extremes = {c: profile_markers(Macula.of(s))["retina.extremes"] for c, s in traced.items()}
     assert extremes[Condition.OEDEMA][1] > extremes[Condition.HEALTHY][1] + 0.1
     assert extremes[Condition.HOLE][0] < extremes[Condition.HEALTHY][0] - 0.5
 
 
 @pytest.mark.parametrize(
     ("condition", "lesion"),
-    [(Condition.OEDEMA, 0), (Condition.DETACHMENT, 2), (Condition.DRUSEN, 3)],
+    [
+        (Condition.OEDEMA, "cyst"),
+        (Condition.DETACHMENT, "subretinal_fluid"),
+        (Condition.DRUSEN, "deposit"),
+    ],
 )
 def test_each_disease_shows_its_lesion(traced, condition, lesion):
     diseased, healthy = (
         lesion_markers(Macula.of(traced[c])) for c in (condition, Condition.HEALTHY)
     )
-    assert diseased["lesions"][lesion, 0] > healthy["lesions"][lesion, 0] + 2
+    assert diseased[f"{lesion}.extent"][0] > healthy[f"{lesion}.extent"][0] + 2

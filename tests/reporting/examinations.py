@@ -5,8 +5,9 @@ from functools import cache
 
 import numpy as np
 
-from octdr.anatomy import Boundary, Layer
-from octdr.pipeline import Examination
+from octdr.anatomy import Layer
+from octdr.bundle import Bundle
+from octdr.pipeline import Pipeline
 from octdr.result import (
     Crop,
     Grade,
@@ -24,6 +25,7 @@ from octdr.result import (
 from octdr.scan import Scan
 from octdr.simulation import simulate
 from tests.dicoms import opt_dataset
+from tests.scans import encode
 
 MODEL = ModelInfo(version="9.8.7", sha256="ab" * 32, intended_use="For trying out reports.")
 PROBLEM = QualityIssue(code="weak_signal", advice="The signal is weak. Refocus and scan again.")
@@ -58,9 +60,20 @@ def examination(outcome=Outcome.DR, dicom=False, **tags):
         quality=Quality(score=0.9, problems=[] if graded else [PROBLEM], notes=[NOTE]),
         scan=info,
         model=MODEL,
-        boundaries={line.name: truth().boundaries[line].tolist() for line in Boundary},
     )
-    return Examination(Scan(pixels, info, source=source), result)
+    return _showing(Scan(pixels, info, source=source), result)
+
+
+@cache
+def _examined():
+    return Pipeline(Bundle.load()).examine(encode(truth().pixels))
+
+
+def _showing(scan, result):
+    """A real examination, whose cached views are replaced."""
+    made = replace(_examined(), shown=replace(_examined().shown, scan=scan))
+    vars(made).update(result=result, boundaries=truth().boundaries, lesions=[])
+    return made
 
 
 def _layer(layer, axial_um):
@@ -83,7 +96,7 @@ def changed(examined, scan=None, **fields):
     """With these fields of the result, and those of `result.scan` in `scan`, replaced."""
     info = examined.result.scan.model_copy(update=scan or {})
     result = examined.result.model_copy(update={"scan": info, **fields})
-    return Examination(replace(examined.scan, info=info), result)
+    return _showing(replace(examined.scan, info=info), result)
 
 
 def as_volume(examined):
@@ -109,8 +122,4 @@ def in_screenshot(examined, left=300, top=40):
         "height": scan.height + top + 10,
         "fovea_column": scan.fovea_column + left,
     }
-    boundaries = {
-        name: [None] * left + [row + top for row in curve] + [None] * 10
-        for name, curve in examined.result.boundaries.items()
-    }
-    return changed(examined, scan=info, boundaries=boundaries)
+    return changed(examined, scan=info)

@@ -4,7 +4,7 @@ import pytest
 from octdr.anatomy import Layer
 from octdr.reporting import overlay
 from octdr.result import Outcome
-from tests.reporting.examinations import changed, examination, in_screenshot, truth
+from tests.reporting.examinations import examination, in_screenshot, truth
 
 
 def painted(examined, close=False):
@@ -44,11 +44,8 @@ def test_a_screenshot_is_drawn_like_the_b_scan_in_it():
 
 def test_nothing_is_drawn_across_a_gap():
     examined = examination()
-    broken = {
-        name: [*curve[:100], *[None] * 50, *curve[150:]]
-        for name, curve in examined.result.boundaries.items()
-    }
-    _, picture = painted(changed(examined, boundaries=broken))
+    vars(examined)["boundaries"] = np.where(np.arange(512) // 50 == 2, np.nan, examined.boundaries)
+    _, picture = painted(examined)
     assert is_grey(picture[:, 205:295])
     assert not is_grey(picture[:, 310])
 

@@ -1,5 +1,4 @@
 import io
-from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -8,6 +7,7 @@ from PIL import Image
 from octdr.reporting import palette, png, wording
 from octdr.result import Outcome
 from tests.reporting.examinations import MODEL, examination
+from tests.scans import encode
 
 
 @pytest.mark.parametrize("outcome", Outcome)
@@ -26,9 +26,8 @@ def test_it_never_names_the_patient():
 
 
 @pytest.mark.parametrize("shape", [(1, 1), (2, 5000), (5000, 2)])
-def test_any_shape_of_image_gives_a_picture_of_bounded_size(shape):
-    examined = examination(Outcome.UNGRADABLE)
-    odd = replace(examined, scan=replace(examined.scan, pixels=np.zeros(shape, np.uint8)))
+def test_any_shape_of_image_gives_a_picture_of_bounded_size(pipeline, shape):
+    odd = pipeline.examine(encode(np.zeros(shape, np.uint8)))
     picture = Image.open(io.BytesIO(png.write(odd, None)))
     assert picture.width == png.WIDTH
     assert png.SHORTEST < picture.height < 2 * png.TALLEST

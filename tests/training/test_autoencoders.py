@@ -1,12 +1,11 @@
 import numpy as np
 import pytest
 
-from octdr.anatomy import Layer
-from octdr.classification.features import FEATURE_COUNT, RETINA, columns_of
-from octdr.markers import Marker
+from octdr.classification.features import PAPER
 from octdr.markers.percentiles import LEVELS
 from octdr.training.autoencoders import cdf, fit_deep_fusion, fit_encoders
-from octdr.training.learners import Lesson
+from octdr.training.training_set import TrainingSet
+from tests.cohorts import made_up_features
 
 THIN = np.arange(120) % 2 == 1
 SEEN = np.arange(120) < 80
@@ -16,12 +15,10 @@ SEEN = np.arange(120) < 80
 def features():
     """Rising percentiles about each scan's own level. Half the scans have a thin GCL."""
     rng = np.random.default_rng(0)
-    features = rng.normal(size=(len(THIN), FEATURE_COUNT))
-    for layer in Layer:
-        for marker in Marker:
-            columns = columns_of(layer, marker)
-            features[:, columns] = np.resize(4 * LEVELS, len(columns)) + features[:, columns[:1]]
-    features[np.ix_(THIN, columns_of(Layer.GCL, Marker.THICKNESS))] -= 5
+    features = made_up_features(rng, THIN.shape)
+    for name in PAPER:
+        features[name] = np.resize(4 * LEVELS, features[name].shape[1]) + features[name][:, :1]
+    features["GCL.thickness"][THIN] -= 5
     return features
 
 
@@ -40,22 +37,20 @@ def test_a_marker_of_one_value_has_a_step_for_its_cdf():
 
 
 def test_there_is_an_encoder_for_three_markers_of_each_layer(encoders):
-    read = np.concatenate([encoder.columns.ravel() for encoder in encoders])
-    assert len(encoders) == 36
-    assert len(set(read)) == len(read) == 12 * (9 + 18 + 9)
-    assert read.max() < RETINA.start
-    assert not np.isin(columns_of(Layer.NFL, Marker.GIBBS_ENERGY), read).any()
+    assert len({encoder.block for encoder in encoders}) == len(encoders) == 36
+    assert sum(encoder.curves for encoder in encoders) == 12 * (1 + 2 + 1)
+    assert {encoder.block for encoder in encoders} == {n for n in PAPER if "gibbs" not in n}
 
 
 def test_a_code_keeps_what_is_needed_to_rebuild_an_unseen_cdf(features, encoders):
     encoder = encoders[0]
-    curves = cdf(features[:, encoder.columns[0]], encoder.grid)
+    curves = cdf(features[encoder.block][:, :9], encoder.grid)
     codes = np.column_stack([encoder(features), np.ones(len(features))])
     decoder = np.linalg.lstsq(codes[SEEN], curves[SEEN])[0]
     assert np.abs(codes[~SEEN] @ decoder - curves[~SEEN]).mean() < 0.02
 
 
 def test_fusion_finds_a_change_in_one_layer_of_new_scans(features, encoders):
-    lesson = Lesson(features, THIN, np.ones(len(THIN)), np.arange(len(THIN)) // 2 % 4)
-    model = fit_deep_fusion(encoders, lesson.rows(SEEN))
+    examples = TrainingSet(features, THIN, np.ones(len(THIN)), np.arange(len(THIN)) // 2 % 4)
+    model = fit_deep_fusion(encoders, examples.rows(SEEN))
     assert ((model(features[~SEEN])[:, 0] > 0) == THIN[~SEEN]).mean() >= 0.9

@@ -3,9 +3,8 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from octdr.classification.features import RETINA
-from octdr.training.grader import fit_grader, gradable_labels
-from octdr.training.learners import fit_scaler
+from octdr.classification.features import PAPER
+from octdr.training.classifier import fit_grader, gradable_labels
 from tests.cohorts import made_up_cohort
 
 
@@ -18,13 +17,12 @@ def graded_cohort(names, patients=12):
 def test_new_patients_get_their_grade(names):
     cohort = graded_cohort(names)
     seen = np.arange(len(cohort)) < 2 * len(cohort) / 3
-    scaler = fit_scaler(cohort.features[seen, 0])
-    grader = fit_grader(cohort.rows(seen), scaler)
-    chances = grader(scaler(cohort.features[~seen, 0]))
+    grader = fit_grader(cohort.rows(seen))
+    chances = grader(cohort.features[~seen, 0])
     assert grader.labels == sorted(names)
     assert chances.sum(axis=1) == pytest.approx(1)
     assert (np.array(grader.labels)[chances.argmax(axis=1)] == cohort.grades[~seen]).all()
-    assert not grader.scores.weights[: RETINA.start].any()
+    assert not set(grader.scores.names) & set(PAPER)
 
 
 def test_a_grade_needs_five_patients_however_many_scans_they_have():
@@ -32,4 +30,4 @@ def test_a_grade_needs_five_patients_however_many_scans_they_have():
     assert gradable_labels(cohort) == ["mild", "severe"]
     fewer = cohort.rows(cohort.patients != "1")
     assert gradable_labels(fewer) == ["mild"]
-    assert fit_grader(fewer, fit_scaler(fewer.features[:, 0])) is None
+    assert fit_grader(fewer) is None

@@ -1,4 +1,4 @@
-"""From markers to probabilities and an outcome."""
+"""From a frame's features to probabilities and an outcome."""
 
 from octdr.classification.classifier import Classifier, Verdict
 

@@ -1,27 +1,31 @@
-"""Joins the fusion, the differential and the grader into one verdict."""
+"""Adds up the branches of evidence, and gives one verdict with its reasons."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 
 import numpy as np
+from scipy.special import softmax
 
 from octdr.anatomy import Layer
 from octdr.arrays import Floats
-from octdr.classification.differential import Differential
-from octdr.classification.features import feature_vector
-from octdr.classification.fusion import Fusion
-from octdr.classification.grader import Grader
-from octdr.classification.models import Scaler, probability
-from octdr.markers import Markers
-from octdr.result import Grade, Outcome
+from octdr.classification.features import Features, matrix, sign_sizes
+from octdr.classification.models import BlockModel, Linear, probability
+from octdr.classification.stack import LayerStack, StackOdds
+from octdr.findings import Limits
+from octdr.markers import MARKER_VERSION
+from octdr.result import FindingCode, Grade, Outcome, Reason
 
-CONVINCING_DR = 2 / 3
-"""Below these odds of DR, a retina that is plainly diseased has some other disease."""
+DR_FINDINGS = {FindingCode.INTRARETINAL_FLUID, FindingCode.HYPERREFLECTIVE_FOCI}
 
 
 @dataclass(frozen=True)
 class Verdict:
     outcome: Outcome
+    reasons: list[Reason]
     dr_probability: float
+    margin: float
+    """In log-odds, how far the stronger of the two tests is past its threshold."""
+    stack_probability: float
     layer_probabilities: Floats
     marker_probabilities: Floats
     """(layers, markers)"""
@@ -29,46 +33,126 @@ class Verdict:
 
 
 @dataclass(frozen=True)
+class Range:
+    """Where each marker lies for nearly all scans of DR."""
+
+    names: list[str]
+    low: Floats
+    high: Floats
+    max_excess: float
+    """How far a scan's markers may lie outside, in all, in widths of their ranges."""
+
+    def excludes(self, features: Features) -> bool:
+        markers = matrix(features, self.names)
+        outside = np.maximum(np.maximum(self.low - markers, markers - self.high), 0)
+        return bool((outside / (self.high - self.low + 1e-3)).sum() > self.max_excess)
+
+
+@dataclass(frozen=True)
+class Differential:
+    """Tells other diseases from health and from DR. Thresholds are folded in: above 0 is yes."""
+
+    not_healthy: BlockModel
+    not_dr: BlockModel
+    convincing_dr: float = 0
+    """Below this probability of DR, a retina that `not_healthy` refers has another disease."""
+    dr_range: Range | None = None
+
+    def is_unlike_dr(self, features: Features) -> bool:
+        out_of_range = self.dr_range is not None and self.dr_range.excludes(features)
+        return out_of_range or self.not_dr(features).item() > 0
+
+
+@dataclass(frozen=True)
+class Grader:
+    labels: list[str]
+    """The grades that the training manifest used."""
+    scores: BlockModel
+
+    def __call__(self, features: Features) -> Floats:
+        """(scans, grades): probabilities."""
+        return np.asarray(softmax(self.scores(features), axis=-1))
+
+
+@dataclass(frozen=True)
 class Classifier:
-    healthy_scaler: Scaler
-    """For the fusion. Against healthy eyes' own spread, oedema cannot drown early change."""
-    fusion: Fusion
+    """Parts that the training data could not fit are None."""
+
+    stack: LayerStack
+    weights: Linear
+    """Over the stack, then `branches`. None is negative: no evidence can count against DR."""
     threshold: float
-    scaler: Scaler
-    """For the differential and the grader, which must tell severe diseases apart."""
+    limits: Limits
+    retina: BlockModel | None = None
+    lesions: BlockModel | None = None
+    appearance: BlockModel | None = None
     differential: Differential | None = None
     grader: Grader | None = None
+    marker_version: int = MARKER_VERSION
 
-    def judge(self, markers: Markers) -> Verdict:
-        return self.judge_features(feature_vector(markers))
+    @property
+    def branches(self) -> list[BlockModel]:
+        return [branch for branch in (self.retina, self.lesions, self.appearance) if branch]
 
-    def judge_features(self, features: Floats) -> Verdict:
-        scaled = self.scaler(features[None])
-        evidence = self.fusion(self.healthy_scaler(features[None]))
-        dr_probability = float(probability(evidence.overall)[0])
-        outcome = self._outcome(features, scaled[0], dr_probability)
+    def judge_frame(self, features: Features, gradable: bool) -> Verdict | None:
+        """None if the frame is of poor quality and shows no plain disease."""
+        findings = self.limits.exceeded(sign_sizes(features), doubt=not gradable)
+        return self.judge(features, findings) if gradable or findings else None
+
+    def judge(self, features: Features, findings: Mapping[FindingCode, float]) -> Verdict:
+        """Any finding refers the scan. `findings` gives each as a multiple of its limit."""
+        features = features.reshape(1)
+        stack = self.stack(features)
+        odds = np.hstack([stack.overall, *(branch(features) for branch in self.branches)])
+        log_odds = self.weights(odds).item()
+        dr_probability = float(probability(np.array(log_odds)))
+        other = self.differential.not_healthy(features).item() if self.differential else -np.inf
+        outcome = self._outcome(features, dr_probability, other > 0, findings)
+        reasons: list[Reason] = [*sorted(findings, key=lambda code: -findings[code])]
+        reasons += self._learned_reasons(stack, odds[0], dr_probability, other > 0)
         return Verdict(
             outcome=outcome,
+            reasons=reasons,
             dr_probability=dr_probability,
-            layer_probabilities=probability(evidence.layers[0]),
-            marker_probabilities=probability(evidence.markers).reshape(len(Layer), -1),
-            grade=self._grade(scaled) if outcome is Outcome.DR else None,
+            margin=max(log_odds - np.log(self.threshold / (1 - self.threshold) + 1e-9), other),
+            stack_probability=probability(stack.overall).item(),
+            layer_probabilities=probability(stack.layers[0]),
+            marker_probabilities=probability(stack.markers).reshape(len(Layer), -1),
+            grade=self._grade(features) if outcome is Outcome.DR else None,
         )
 
-    def _outcome(self, features: Floats, scaled: Floats, dr_probability: float) -> Outcome:
-        outcome = Outcome.DR if dr_probability >= self.threshold else Outcome.NO_DR
-        if self.differential is None:
-            return outcome
-        weak = dr_probability < max(self.threshold, CONVINCING_DR)
-        if weak and self.differential.is_diseased(scaled):
+    def _outcome(
+        self,
+        features: Features,
+        dr_probability: float,
+        other: bool,
+        findings: Mapping[FindingCode, float],
+    ) -> Outcome:
+        like_dr = dr_probability >= self.threshold or not DR_FINDINGS.isdisjoint(findings)
+        if not like_dr:
+            return Outcome.OTHER_ABNORMALITY if other or findings else Outcome.NO_DR
+        if self.differential and (
+            (other and dr_probability < self.differential.convincing_dr)
+            or self.differential.is_unlike_dr(features)
+        ):
             return Outcome.OTHER_ABNORMALITY
-        if outcome is Outcome.DR and self.differential.is_unlike_dr(features, scaled):
-            return Outcome.OTHER_ABNORMALITY
-        return outcome
+        return Outcome.DR
 
-    def _grade(self, scaled: Floats) -> Grade | None:
+    def _learned_reasons(
+        self, stack: StackOdds, odds: Floats, dr_probability: float, other: bool
+    ) -> list[Reason]:
+        """`layers` only if the stack and a layer of it say so; `appearance` is everything else."""
+        if dr_probability < self.threshold:
+            return ["appearance"] if other else []
+        shares = odds * self.weights.weights[:, 0]
+        layers = shares[0] if stack.layers.max() > 0 else 0
+        strengths: dict[Reason, float] = {"layers": layers, "appearance": shares[1:].sum()}
+        ranked = sorted(strengths, key=lambda reason: -strengths[reason])
+        return [reason for reason in ranked if strengths[reason] > 0] or ["appearance"]
+
+    def _grade(self, features: Features) -> Grade | None:
         if self.grader is None:
             return None
-        labels, chances = self.grader.labels, self.grader(scaled)[0]
+        labels, chances = self.grader.labels, self.grader(features)[0]
         probabilities = dict(zip(labels, chances.round(4).tolist(), strict=True))
         return Grade(label=labels[np.argmax(chances)], probabilities=probabilities)

@@ -1,36 +1,87 @@
-"""One scan's markers as one vector, and where each marker lies in it."""
+"""What the classifier reads: blocks of numbers, each known by its name.
+
+Every fitted model stores the names that it reads, so a new block changes no stored bundle.
+"""
+
+from collections.abc import Mapping, Sequence
+from functools import cache
 
 import numpy as np
+from numpy.typing import NDArray
 
-from octdr.anatomy import Layer
-from octdr.arrays import Floats, Ints
-from octdr.markers import RETINA_MARKERS, Marker, Markers
+from octdr.anatomy import Boundary, Layer
+from octdr.arrays import Floats
+from octdr.markers import Marker, Markers, lesions, profile
+from octdr.result import FindingCode
 
-SIZES = {
-    Marker.THICKNESS: 9,
-    Marker.TORTUOSITY: 18,
-    Marker.REFLECTIVITY: 13,
-    Marker.GIBBS_ENERGY: 9,
-}
-LAYER_SIZE = sum(SIZES.values())
-PAPER = slice(0, len(Layer) * LAYER_SIZE)
-RETINA = slice(PAPER.stop, None)
-FEATURE_COUNT = PAPER.stop + RETINA_MARKERS
+Features = NDArray[np.void]
+"""A structured array, with a field for each block."""
+
 THICKNESS_FLOOR_UM = 5.0
 CURVATURE_FLOOR = 0.05
 
+PAPER = [f"{layer.name}.{marker}" for layer in Layer for marker in Marker]
+"""The papers' four descriptors of each layer."""
+_BAND_MARKERS = ("zones", "asymmetry", "extremes", "ripple")
+RETINA = [
+    *(f"{band}.{marker}" for marker in _BAND_MARKERS for band in profile.BANDS),
+    *(f"{boundary.name}.bumps" for boundary in profile.BUMPY),
+    *lesions.NAMES,
+]
+DR_LESIONS = ["cyst.extent", "focus.extent"]
+APPEARANCE_DR, APPEARANCE_OTHER = "appearance.dr", "appearance.other"
+"""The image network's log-odds against a healthy retina."""
 
-def feature_vector(markers: Markers) -> Floats:
+
+def marker_blocks(markers: Markers) -> dict[str, Floats]:
     """Thickness and curvature become logarithms: oedema would otherwise dwarf early change."""
-    by_layer = [
+    by_marker = (
         np.log(markers.thickness + THICKNESS_FLOOR_UM),
         np.log(markers.tortuosity + CURVATURE_FLOOR),
         markers.reflectivity,
         markers.gibbs_energy,
-    ]
-    return np.concatenate([np.hstack(by_layer).ravel(), markers.retina])
+    )
+    rows = (values[layer] for layer in Layer for values in by_marker)
+    return dict(zip(PAPER, rows, strict=True)) | markers.retina
 
 
-def columns_of(layer: Layer, marker: Marker) -> Ints:
-    before = sum(SIZES[other] for other in list(Marker)[: list(Marker).index(marker)])
-    return layer * LAYER_SIZE + before + np.arange(SIZES[marker])
+def layer_blocks(layer: Layer, marker: Marker) -> list[str]:
+    """The paper's descriptor, and the markers of its kind from the bands that hold the layer."""
+
+    def holding(bands: Mapping[str, tuple[Boundary, Boundary]]) -> list[str]:
+        return [name for name, (top, bottom) in bands.items() if top <= layer < bottom]
+
+    bands = [band for band in holding(profile.BANDS) if band != "retina"]
+    contrasts = [f"{a.name}/{b.name}.contrast" for a, b in lesions.CONTRASTS if layer in (a, b)]
+    related = {
+        Marker.THICKNESS: [f"{band}.{name}" for band in bands for name in _BAND_MARKERS[:3]],
+        Marker.TORTUOSITY: [f"{band}.ripple" for band in bands],
+        Marker.REFLECTIVITY: contrasts,
+        Marker.GIBBS_ENERGY: [f"{band}.spots" for band in holding(lesions.SPOT_BANDS)],
+    }
+    return [f"{layer.name}.{marker}", *related[marker]]
+
+
+def as_features(blocks: Mapping[str, Floats]) -> Features:
+    """Each block is (..., its size), and the result has the shape `...`."""
+    layout = _layout(tuple((name, values.shape[-1]) for name, values in blocks.items()))
+    return np.concatenate(list(blocks.values()), axis=-1, dtype=float).view(layout)[..., 0]
+
+
+def matrix(features: Features, names: Sequence[str]) -> Floats:
+    """The named blocks side by side, along a new last axis."""
+    return np.concatenate([features[name] for name in names], axis=-1)
+
+
+def has_block(features: Features, name: str) -> bool:
+    return name in (features.dtype.names or ())
+
+
+def sign_sizes(features: Features) -> dict[FindingCode, float]:
+    """Of one frame. Each sign's size is a block, named by its code."""
+    return {code: features[code].item() for code in FindingCode if has_block(features, code)}
+
+
+@cache
+def _layout(sizes: tuple[tuple[str, int], ...]) -> np.dtype[np.void]:
+    return np.dtype([(str(name), float, (size,)) for name, size in sizes])

@@ -3,15 +3,17 @@
 from dataclasses import dataclass
 
 import numpy as np
+from scipy.special import expit
 
 from octdr.arrays import Floats
+from octdr.classification.features import Features, matrix
 
 
 @dataclass(frozen=True)
 class Scaler:
     mean: Floats
     spread: Floats
-    limit: float
+    limit: Floats | float
     """In deviations: no single marker, however wild, may decide a diagnosis alone."""
 
     def __call__(self, features: Floats) -> Floats:
@@ -26,6 +28,18 @@ class Linear:
 
     def __call__(self, inputs: Floats) -> Floats:
         return inputs @ self.weights + self.bias
+
+
+@dataclass(frozen=True)
+class BlockModel:
+    """Linear models of named blocks of features, each feature scaled first."""
+
+    names: list[str]
+    scaler: Scaler
+    linear: Linear
+
+    def __call__(self, features: Features) -> Floats:
+        return self.linear(self.scaler(matrix(features, self.names)))
 
 
 @dataclass(frozen=True)
@@ -47,4 +61,4 @@ class TanhNetworks:
 
 
 def probability(log_odds: Floats) -> Floats:
-    return np.asarray(0.5 + 0.5 * np.tanh(log_odds / 2))
+    return np.asarray(expit(log_odds))

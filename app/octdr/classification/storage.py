@@ -7,7 +7,10 @@ from typing import Any, get_args
 
 import numpy as np
 
+from octdr.anatomy import Layer
 from octdr.classification.classifier import Classifier
+from octdr.classification.features import PAPER, RETINA
+from octdr.findings import Limits
 
 
 def classifier_to_bytes(classifier: Classifier) -> bytes:
@@ -18,7 +21,9 @@ def classifier_to_bytes(classifier: Classifier) -> bytes:
 
 def classifier_from_bytes(data: bytes) -> Classifier:
     with np.load(io.BytesIO(data), allow_pickle=False) as archive:
-        classifier: Classifier = _rebuild(Classifier, dict(archive), "")
+        arrays = dict(archive)
+    is_format_1 = "marker_version" not in arrays
+    classifier: Classifier = _rebuild(Classifier, _migrate(arrays) if is_format_1 else arrays, "")
     return classifier
 
 
@@ -37,8 +42,41 @@ def _rebuild(kind: Any, arrays: Mapping[str, Any], prefix: str) -> Any:
         name = prefix + field.name
         if name in arrays:
             array = arrays[name]
-            values[field.name] = array.tolist() if field.type in (float, list[str]) else array
+            values[field.name] = array.tolist() if field.type in (int, float, list[str]) else array
         elif any(key.startswith(f"{name}.") for key in arrays):
             inner = next(filter(is_dataclass, (field.type, *get_args(field.type))))
             values[field.name] = _rebuild(inner, arrays, f"{name}.")
     return kind(**values)
+
+
+def _migrate(old: Mapping[str, Any]) -> dict[str, Any]:
+    """Format 1 knew its features by position: `PAPER`, then `RETINA`, of marker version 1.
+
+    Its whole fusion becomes the only branch, so every probability stays as it was. It had no
+    limits for findings, and gets the highest.
+    """
+    new = {name.replace("fusion.", "stack."): array for name, array in old.items()}
+
+    def name_inputs(model: str, source: str, scaler: str, names: list[str]) -> None:
+        if (weights := old.get(f"{source}.weights")) is not None:
+            new[f"{model}.names"] = np.array(names)
+            new[f"{model}.linear.weights"] = weights
+            new[f"{model}.linear.bias"] = old[f"{source}.bias"]
+            new[f"{model}.scaler.limit"] = old[f"{scaler}.limit"]
+            for part in ("mean", "spread"):
+                new[f"{model}.scaler.{part}"] = old[f"{scaler}.{part}"][-len(weights) :]
+
+    name_inputs("stack.marker_svms", "fusion.marker_svms", "healthy_scaler", PAPER + RETINA)
+    name_inputs("stack.side_input", "fusion.retina_svm", "healthy_scaler", PAPER + RETINA)
+    name_inputs("differential.not_healthy", "differential.not_healthy", "scaler", PAPER + RETINA)
+    name_inputs("differential.not_dr", "differential.not_dr", "scaler", RETINA)
+    name_inputs("grader.scores", "grader.scores", "scaler", PAPER + RETINA)
+    # The global network read each layer's log-odds divided by their number.
+    new["stack.global_network.hidden_weights"][:, : len(Layer)] /= len(Layer)
+    if "differential.max_excess" in old:
+        new["differential.convincing_dr"] = np.array(2 / 3)
+        new["differential.dr_range.names"] = np.array(RETINA)
+        new["differential.dr_range.max_excess"] = old["differential.max_excess"]
+    new |= {name: np.array(value) for name, value in _flatten(Limits.highest(), "limits.")}
+    only_branch = {"weights.weights": np.ones((1, 1)), "weights.bias": np.zeros(1)}
+    return new | only_branch | {"marker_version": np.array(1)}

@@ -65,5 +65,5 @@ def load_cohort(
     cohort = extract_cohort(entries, bundle, runner, sites, stress)
     ungraded = cohort.rows(~cohort.gradable)
     for path, problem in zip(ungraded.paths, ungraded.problems, strict=True):
-        print(printable(f"No verdict for {path}: {problem}"), file=sys.stderr)
+        print(printable(f"Not fitted to {path}: {problem}"), file=sys.stderr)
     return cohort

@@ -9,10 +9,11 @@ from octdr.card import Figures, OutcomeCounts
 from octdr.evaluation import measures
 from octdr.evaluation.measures import estimate
 from octdr.evaluation.predictions import Predictions
-from octdr.result import Outcome
+from octdr.findings import FLUID
+from octdr.result import FindingCode, Outcome
 from octdr.training.cohort import Cohort
-from octdr.training.lessons import MIN_PATIENTS
 from octdr.training.manifest import Diagnosis
+from octdr.training.training_set import MIN_PATIENTS
 
 LEAKY_AUC = 0.6
 """A control whose whole interval is above this has found the label in the background."""
@@ -33,6 +34,9 @@ def score_group(name: str, cohort: Cohort, predictions: Predictions) -> Figures:
         ungradable=(~graded).sum(),
         auc=estimate(measures.auc(counts, scores, dr)),
         auc_within_sites=estimate(auc_within_sites(counts, scores, cohort)),
+        stack_auc_within_sites=estimate(
+            auc_within_sites(counts, predictions.stack_probabilities, cohort)
+        ),
         sensitivity=estimate(measures.mean(counts, correct, among=dr)),
         specificity=estimate(measures.mean(counts, correct, among=~dr)),
         f1=estimate(measures.f1(counts, correct, dr)),
@@ -46,7 +50,11 @@ def score_group(name: str, cohort: Cohort, predictions: Predictions) -> Figures:
 def count_outcomes(name: str, cohort: Cohort, predictions: Predictions) -> OutcomeCounts:
     found = Counter(predictions.outcomes[:, 0].tolist())
     outcomes = {outcome.value: found[outcome] for outcome in Outcome}
-    return OutcomeCounts(group=name, patients=len(set(cohort.patients)), outcomes=outcomes)
+    reasons = [set(joined.split()) for joined in predictions.reasons.tolist()]
+    kinds = {"fluid": FLUID} | {code.value: {code} for code in FindingCode}
+    findings = {kind: sum(bool(each & codes) for each in reasons) for kind, codes in kinds.items()}
+    patients = len(set(cohort.patients))
+    return OutcomeCounts(group=name, patients=patients, outcomes=outcomes, findings=findings)
 
 
 def leak_warning(figures: Figures) -> str | None:

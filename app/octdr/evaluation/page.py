@@ -23,7 +23,11 @@ circle { fill: #0b5cad }
 
 
 def report_page(report: Report, more_tables: Sequence[Table] = ()) -> str:
-    ungraded = [[scan.path, scan.diagnosis, scan.problem] for scan in report.scans if scan.problem]
+    ungraded = [
+        [scan.path, scan.diagnosis, scan.problem]
+        for scan in report.scans
+        if scan.outcome == "ungradable"
+    ]
     parts = [
         '<!doctype html><html lang="en"><meta charset="utf-8"><title>octdr evaluation</title>',
         f"<style>{STYLE}</style><h1>octdr evaluation</h1><p>{escape(report.method)} Brackets hold",

@@ -24,7 +24,11 @@ class Predictions:
     """An ungradable scan has its fold's threshold."""
     outcomes: Labels
     """(scans, views)"""
+    stack_probabilities: Floats
+    """Of the layer stack alone; one half for an ungradable scan."""
     grades: Labels
+    reasons: Labels
+    """Joined by spaces."""
     controls: Floats
     """The background-only model's probability of DR."""
 
@@ -47,8 +51,8 @@ def cross_predict(
 def _predict(training: Cohort, held_out: Cohort) -> Predictions:
     classifier = fit_classifier(training)
     verdicts = [
-        [None if np.isnan(view[0]) else classifier.judge_features(view) for view in views]
-        for views in held_out.features
+        [classifier.judge_frame(*view) for view in zip(*views, strict=True)]
+        for views in zip(held_out.features, held_out.gradable_views, strict=True)
     ]
     originals = [views[0] for views in verdicts]
     return Predictions(
@@ -58,6 +62,8 @@ def _predict(training: Cohort, held_out: Cohort) -> Predictions:
         outcomes=np.array(
             [[(v.outcome if v else Outcome.UNGRADABLE).value for v in views] for views in verdicts]
         ),
+        stack_probabilities=np.array([v.stack_probability if v else 0.5 for v in originals]),
+        reasons=np.array([" ".join(v.reasons) if v else "" for v in originals]),
         grades=np.array([v.grade.label if v and v.grade else "" for v in originals]),
         controls=_control(training, held_out),
     )

@@ -2,6 +2,8 @@
 
 from collections.abc import Sequence
 
+import numpy as np
+
 from octdr.arrays import Mask
 from octdr.card import Estimate, Figures, OutcomeCounts
 from octdr.evaluation import measures
@@ -12,9 +14,9 @@ from octdr.evaluation.predictions import Predictions, cross_predict
 from octdr.evaluation.schemes import describe_scheme, held_out_sets, training_rows
 from octdr.result import Outcome, Record
 from octdr.training.cohort import Cohort
-from octdr.training.lessons import MIN_PATIENTS
 from octdr.training.manifest import Diagnosis
 from octdr.training.running import Runner
+from octdr.training.training_set import MIN_PATIENTS
 from octdr.training.views import STRESS_VIEWS, VIEWS
 
 
@@ -23,6 +25,7 @@ class ScanPrediction(Record):
     diagnosis: str
     outcome: Outcome
     dr_probability: float | None
+    reasons: list[str]
     problem: str
 
 
@@ -34,7 +37,7 @@ class Report(Record):
     grade_recall: dict[str, Estimate | None]
     """For each true grade: of its scans that were called `dr`, the share given that grade."""
     outcomes_changed: dict[str, float]
-    """With `--stress`: the share of all scans whose outcome each alteration changes."""
+    """With `--stress`: the share of all scans whose `refer` each alteration changes."""
     curves: list[Curves]
     scans: list[ScanPrediction]
 
@@ -93,7 +96,10 @@ def _grade_recall(cohort: Cohort, predictions: Predictions) -> dict[str, Estimat
 
 
 def _outcomes_changed(predictions: Predictions) -> dict[str, float]:
-    changed = (predictions.outcomes != predictions.outcomes[:, :1]).mean(axis=0).round(4)
+    refer = np.where(
+        predictions.outcomes == Outcome.OTHER_ABNORMALITY, Outcome.DR, predictions.outcomes
+    )
+    changed = (refer != refer[:, :1]).mean(axis=0).round(4)
     return {
         view: share for view, share in zip(VIEWS, changed, strict=False) if view in STRESS_VIEWS
     }
@@ -105,7 +111,10 @@ def _scans(cohort: Cohort, predictions: Predictions) -> list[ScanPrediction]:
             path=cohort.paths[row],
             diagnosis=cohort.diagnoses[row],
             outcome=Outcome(predictions.outcomes[row, 0]),
-            dr_probability=None if problem else predictions.dr_probabilities[row].round(4),
+            dr_probability=None
+            if predictions.outcomes[row, 0] == Outcome.UNGRADABLE
+            else predictions.dr_probabilities[row].round(4),
+            reasons=predictions.reasons[row].split(),
             problem=problem,
         )
         for row, problem in enumerate(cohort.problems.tolist())

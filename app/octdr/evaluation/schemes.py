@@ -9,9 +9,9 @@ from octdr.arrays import Mask
 from octdr.errors import DatasetError
 from octdr.training.cohort import Cohort
 from octdr.training.folds import deal_folds
-from octdr.training.lessons import MIN_PATIENTS, require_both_classes
 from octdr.training.manifest import Diagnosis
 from octdr.training.running import Runner
+from octdr.training.training_set import MIN_PATIENTS, require_both_classes
 
 T = TypeVar("T")
 

@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from octdr.card import Estimate, Figures
+from octdr.card import Estimate, Figures, OutcomeCounts
 from octdr.evaluation.report import Report
 from octdr.result import Outcome
 
@@ -12,6 +12,7 @@ MEASURES = {
     "sensitivity": "Sensitivity",
     "specificity": "Specificity",
     "background_auc": "Background AUC",
+    "stack_auc_within_sites": "Stack alone, within sites",
     "f1": "F1",
     "accuracy": "Accuracy",
     "brier": "Brier score",
@@ -34,8 +35,9 @@ def report_tables(report: Report, full: bool) -> list[Table]:
     tables = [
         _figures_table(report.figures, full),
         Table("Outcomes by true diagnosis", ["Group", "Patients", *Outcome], outcomes),
+        _findings_table(report.outcomes),
         Table("Grades of scans called dr", ["True grade", "Given that grade"], recalls),
-        Table("Outcomes changed by altering the image", ["Alteration", "Changed"], changes),
+        Table("Referrals changed by altering the image", ["Alteration", "Changed"], changes),
     ]
     return [table for table in tables if table.rows]
 
@@ -52,6 +54,15 @@ def _figures_table(groups: list[Figures], full: bool) -> Table:
     sizes = ["Group", "DR scans (patients)", "No DR", "Ungradable"]
     rows = [[*_sizes(f), *(shown(getattr(f, name), full) for name in names)] for f in groups]
     return Table("DR against no DR", [*sizes, *(MEASURES[name] for name in names)], rows)
+
+
+def _findings_table(groups: list[OutcomeCounts]) -> Table:
+    kinds = [kind for kind in groups[0].findings if any(c.findings[kind] for c in groups)]
+    rows = [
+        [c.group, *(f"{c.findings[kind] / sum(c.outcomes.values()):.1%}" for kind in kinds)]
+        for c in groups
+    ]
+    return Table("Findings by true diagnosis", ["Group", *kinds], rows if kinds else [])
 
 
 def _sizes(figures: Figures) -> list[str]:

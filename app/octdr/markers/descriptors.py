@@ -17,9 +17,6 @@ from octdr.markers.profile import profile_markers
 from octdr.markers.reflectivity import GREY_LEVELS, grey_levels, reflectivity_percentiles
 from octdr.markers.thickness import laplace_thickness
 from octdr.markers.tortuosity import REACH, menger_curvature
-from octdr.segmentation.network import Segmentation
-
-RETINA_MARKERS = 141
 
 
 class Marker(StrEnum):
@@ -36,13 +33,13 @@ class Markers:
     thickness: Floats
     """(12, 9), in µm as told from the anatomy."""
     tortuosity: Floats
-    """(12, 18), in 1/mm: the upper boundary, then the lower."""
+    """(12, 18), in 1/mm as told from the anatomy: the upper boundary, then the lower."""
     reflectivity: Floats
     """(12, 13): the percentiles, then GLCM contrast, correlation, energy and homogeneity."""
     gibbs_energy: Floats
     """(12, 9)"""
-    retina: Floats
-    """Whole-retina markers that relate the layers to each other and to the fovea."""
+    retina: dict[str, Floats]
+    """Markers that relate the layers to each other and to the fovea, by name."""
     thickness_px: Floats
     """(12,): each layer's mean thickness in image rows. Reported, never classified."""
 
@@ -51,21 +48,24 @@ class Markers:
         return descriptor
 
 
-def measure(segmentation: Segmentation) -> Markers:
-    """Needs a segmentation that passed the quality gate."""
-    macula = Macula.of(segmentation)
+def measure(macula: Macula) -> Markers:
     x_um, depths_um = macula.x_um, macula.depths_um
     thickness = laplace_thickness(x_um[::2], depths_um[:, ::2])
-    curvature = describe(1000 * menger_curvature(x_um, depths_um), x_um[REACH:-REACH])
     cliques = find_cliques(
         grey_levels(macula.reflectivity), macula.layer_map, len(Layer), GREY_LEVELS
     )
-    whole = profile_markers(macula) | lesion_markers(macula)
     return Markers(
         thickness=describe(thickness, x_um[::2]),
-        tortuosity=np.hstack([curvature[:-1], curvature[1:]]),
+        tortuosity=1000 * tortuosity(macula),
         reflectivity=np.hstack([reflectivity_percentiles(macula), glcm_statistics(cliques)]),
         gibbs_energy=describe(gibbs_energy(cliques), x_um),
-        retina=np.concatenate([values.ravel() for values in whole.values()]),
+        retina=profile_markers(macula) | lesion_markers(macula),
         thickness_px=thickness.mean(axis=1) / macula.axial_um,
     )
+
+
+def tortuosity(macula: Macula, across: float = 1, down: float = 1) -> Floats:
+    """(12, 18): curvature in 1/µm, or in other units with each axis multiplied by a factor."""
+    curvature = menger_curvature(macula.x_um * across, macula.depths_um * down)
+    percentiles = describe(curvature, macula.x_um[REACH:-REACH])
+    return np.hstack([percentiles[:-1], percentiles[1:]])

@@ -18,12 +18,12 @@ HOME = {
     Lesion.DEPOSIT: (Layer.EZ, Layer.RPE),
 }
 """The first and last layer in which each lesion can lie."""
-SPOT_BANDS = (
-    (Boundary.NFL_GCL, Boundary.IPL_INL),
-    (Boundary.IPL_INL, Boundary.OPL_ONL),
-    (Boundary.OPL_ONL, Boundary.ONL_ELM),
-    (Boundary.ELM_MZ, Boundary.IZ_RPE),
-)
+SPOT_BANDS = {
+    "GCL+IPL": (Boundary.NFL_GCL, Boundary.IPL_INL),
+    "INL+OPL": (Boundary.IPL_INL, Boundary.OPL_ONL),
+    "ONL": (Boundary.OPL_ONL, Boundary.ONL_ELM),
+    "MZ+EZ+OPR+IZ": (Boundary.ELM_MZ, Boundary.IZ_RPE),
+}
 SPOT_DEPTHS = np.linspace(0.15, 0.85, 10)[:, None]
 SMALLEST_GRAIN, SMALLEST_TAIL = 3.0, 0.1
 """Added before a ratio and a logarithm, so that a flat band stays finite."""
@@ -39,14 +39,16 @@ CONTRASTS = (
     (Layer.IZ, Layer.OPR),
 )
 """The first four fade as the inner layers disorganise, the rest as photoreceptors break."""
+NAMES = [
+    *(f"{lesion.name.lower()}.extent" for lesion in Lesion),
+    *(f"{band}.spots" for band in SPOT_BANDS),
+    *(f"{bright.name}/{dark.name}.contrast" for bright, dark in CONTRASTS),
+]
 
 
 def lesion_markers(macula: Macula) -> dict[str, Floats]:
-    return {
-        "lesions": _lesion_sizes(macula),
-        "spots": _spots(macula),
-        "contrast": _contrasts(macula),
-    }
+    rows = [*_lesion_sizes(macula), *_spots(macula), *_contrasts(macula)]
+    return dict(zip(NAMES, rows, strict=True))
 
 
 def _lesion_sizes(macula: Macula) -> Floats:
@@ -63,7 +65,7 @@ def _spots(macula: Macula) -> Floats:
     """(bands, 3): the brightest and darkest spot, and the tails' weight, against the band's own
     grain. A ratio to the grain does not move with a scanner's tone.
     """
-    tops, bottoms = macula.rows[np.array(SPOT_BANDS).T][:, :, None]
+    tops, bottoms = macula.rows[np.array(list(SPOT_BANDS.values())).T][:, :, None]
     width = tops.shape[-1]
     y = (tops + SPOT_DEPTHS * (bottoms - tops)).reshape(-1, width).astype(np.float32)
     x = np.tile(np.arange(width, dtype=np.float32), (len(y), 1))

@@ -11,6 +11,8 @@ from octdr.segmentation import ruler
 from octdr.segmentation.curves import at_rows, quantile
 from octdr.segmentation.network import Segmentation
 
+MARKER_VERSION = 2
+"""Version 1, which format 1 bundles were fitted on, left the eye's motion in the boundaries."""
 RPE_REFLECTIVITY = 1000.0
 VITREOUS_ROWS = np.arange(4, 12)[:, None]
 """The vitreous is sampled this far above the surface, clear of the surface's own blur."""
@@ -25,7 +27,7 @@ class Macula:
     x_um: Floats
     """Signed distance from the fovea."""
     depths_um: Floats
-    """(13, columns): the boundaries in their true shape, not flattened."""
+    """(13, columns): the boundaries, without the motion that they share."""
     rows: Floats
     """(13, columns): the boundaries as rows of `reflectivity`."""
     reflectivity: Floats
@@ -37,26 +39,41 @@ class Macula:
     lesions: Floats
     """(lesions, columns, rows): probabilities."""
     axial_um: float
-    """Of the source image's rows."""
+    lateral_um: float
+    """Of the source image's pixels, as told from the anatomy."""
+    row_um: float
+    """Of the rows of `reflectivity`."""
 
     @classmethod
-    def of(cls, segmentation: Segmentation) -> "Macula":
+    def of(cls, segmentation: Segmentation, version: int = MARKER_VERSION) -> "Macula":
         boundaries, kept = segmentation.boundaries, np.flatnonzero(segmentation.macular)
         rows = segmentation.window.from_image(boundaries.rows).take(kept, axis=1)
         cells = segmentation.cells.take(kept, axis=1)
         smoothed = cv2.GaussianBlur(cells, (5, 5), 0.5, sigmaY=SPECKLE_SIGMA)
         reflectivity, layer_reflectivity = normalise(np.asarray(smoothed), rows)
         axial_um = ruler.axial_um(boundaries)
+        depths_um = boundaries.rows.take(kept, axis=1) * axial_um
         return cls(
             x_um=segmentation.x_um[kept],
-            depths_um=boundaries.rows.take(kept, axis=1) * axial_um,
+            depths_um=without_motion(depths_um) if version > 1 else depths_um,
             rows=rows,
             reflectivity=reflectivity,
             layer_reflectivity=layer_reflectivity,
             layer_map=_layer_map(rows, len(cells)),
             lesions=segmentation.lesions.take(kept, axis=1),
             axial_um=axial_um,
+            lateral_um=segmentation.overview.lateral_um,
+            row_um=axial_um * segmentation.window.row_step,
         )
+
+
+def without_motion(depths: Floats) -> Floats:
+    """Take away the median boundary's step from each column to the next.
+
+    Motion and tilt shift a whole column, and so leave no trace. Disease moves only some layers.
+    """
+    steps = np.sort(np.diff(depths, axis=1, prepend=depths[:, :1]), axis=0)
+    return np.asarray(depths - np.cumsum(steps[len(depths) // 2]))
 
 
 def normalise(image: Floats, rows: Floats) -> tuple[Floats, Floats]:

@@ -34,15 +34,20 @@ def profile_markers(macula: Macula) -> dict[str, Floats]:
     tops, bottoms = np.array(list(BANDS.values())).T
     thickness = macula.depths_um[bottoms] - macula.depths_um[tops]
     sides = np.log(_by_radius(thickness, macula.x_um) + SOFTENING_UM)
-    return {
+    by_band = {
         "zones": _zone_means(sides.mean(axis=0)),
         "asymmetry": np.log(_zone_means(np.abs(sides[0] - sides[1]))[:, 1:3] + 0.03),
         "extremes": np.log(
             np.column_stack([thickness.min(axis=1), thickness.max(axis=1)]) + SOFTENING_UM
         ),
         "ripple": _ripple(thickness, macula.x_um),
-        "bumps": _bumps(macula.depths_um[BUMPY]),
     }
+    bumps = zip(BUMPY, _bumps(macula.depths_um[BUMPY]), strict=True)
+    return {
+        f"{band}.{marker}": values
+        for marker, rows in by_band.items()
+        for band, values in zip(BANDS, rows, strict=True)
+    } | {f"{boundary.name}.bumps": values for boundary, values in bumps}
 
 
 def _by_radius(thickness: Floats, x_um: Floats) -> Floats:

@@ -1,5 +1,6 @@
 """The one path from a file to a result."""
 
-from octdr.pipeline.diagnosis import Examination, Pipeline
+from octdr.pipeline.diagnosis import Pipeline
+from octdr.pipeline.examination import Examination
 
 __all__ = ["Examination", "Pipeline"]

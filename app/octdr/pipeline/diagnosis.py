@@ -1,36 +1,31 @@
-"""Reads a file, traces it, measures it and classifies it."""
+"""Reads a file, analyses each frame, and reaches one verdict on the eye."""
 
-from dataclasses import dataclass
+import math
+from functools import lru_cache
 from uuid import uuid4
 
 from octdr.bundle import Bundle
 from octdr.options import Include, Options, SegmenterName
-from octdr.pipeline import presentation
-from octdr.pipeline.analysis import analyse
-from octdr.pipeline.frames import choose_frame
-from octdr.pipeline.scale import with_stated_facts
-from octdr.pipeline.thickness_map import map_thickness
+from octdr.pipeline import presentation, volume
+from octdr.pipeline.analysis import NO_OPTIONS, Analyser, FrameAnalysis
+from octdr.pipeline.examination import Examination, Preview
+from octdr.pipeline.judgement import describe_finding, judge_eye
+from octdr.pipeline.thickness_map import Maps, map_thickness, no_map
+from octdr.pipeline.volume import FrameSummary
 from octdr.reading import open_recording
-from octdr.result import Outcome, Quality, QualityIssue, Result, ThicknessMap, Tracing
-from octdr.scan import Scan
+from octdr.result import Quality, QualityIssue, Result, Tracing
 
-NO_OPTIONS = Options()
-
-
-@dataclass(frozen=True)
-class Examination:
-    """A result with the scan that it is about, for the reports that draw it."""
-
-    scan: Scan
-    result: Result
+KEPT_FRAMES = 3
+"""Any other frame that is needed whole is analysed again, so memory does not grow with a volume."""
+MAX_PREVIEWS = 128
 
 
 class Pipeline:
     """Raises `InputError` for a file or options that it cannot use."""
 
     def __init__(self, bundle: Bundle) -> None:
-        self.bundle = bundle
-        self._segmenter = bundle.network_segmenter
+        self.bundle, self._classifier = bundle, bundle.classifier
+        self._analyser = Analyser(bundle, self._classifier.marker_version)
 
     def diagnose(self, data: bytes, options: Options = NO_OPTIONS, id: str | None = None) -> Result:
         return self.examine(data, options, id).result
@@ -39,39 +34,44 @@ class Pipeline:
         self, data: bytes, options: Options = NO_OPTIONS, id: str | None = None
     ) -> Examination:
         recording = open_recording(data)
-        scan, segmentation = traced = choose_frame(recording, self._segmenter, options.frame)
-        analysis = analyse(scan, segmentation)
-        scan = with_stated_facts(scan, options, segmentation)
-        info = presentation.with_fovea(scan, segmentation)
-        markers, classifier = analysis.markers, self.bundle.classifier
-        verdict = classifier.judge(markers) if markers else None
-
-        notes, mapped = [*scan.notes, *analysis.notes], None
-        if Include.THICKNESS_MAP in options.include:
-            foveal = traced if options.frame is None else None
-            mapped = map_thickness(recording, self._segmenter, info, foveal)
-            notes += [mapped] if isinstance(mapped, QualityIssue) else []
-        result = Result(
-            id=id or str(uuid4()),
-            outcome=verdict.outcome if verdict else Outcome.UNGRADABLE,
-            refer=verdict.outcome != Outcome.NO_DR if verdict else None,
-            dr_probability=verdict.dr_probability if verdict else None,
-            threshold=classifier.threshold,
-            grade=verdict.grade if verdict else None,
-            layers=presentation.layers(markers, verdict, info),
-            quality=Quality(score=analysis.score, problems=analysis.problems, notes=notes),
-            scan=info,
-            model=self.bundle.info,
-            boundaries=presentation.boundary_rows(segmentation.boundaries, scan)
-            if Include.BOUNDARIES in options.include
-            else None,
-            markers=presentation.descriptors(markers)
-            if markers and Include.MARKERS in options.include
-            else None,
-            thickness_map=mapped if isinstance(mapped, ThicknessMap) else None,
-            image=presentation.image(scan) if Include.IMAGE in options.include else None,
+        analysed = lru_cache(KEPT_FRAMES)(
+            lambda frame: self._analyser.analyse(recording.scan(frame), options)
         )
-        return Examination(scan, result)
+        asked = None if options.frame is None else analysed(options.frame)
+        frames, previews = [], {}
+        preview_step = math.ceil(recording.frames / MAX_PREVIEWS)
+        for place, frame in enumerate(recording.order()):
+            frames.append(summary := FrameSummary.of(analysed(frame), self._classifier.limits))
+            if Include.FRAMES in options.include and recording.frames > 1:
+                jpeg = None if place % preview_step else presentation.preview(analysed(frame))
+                previews[frame] = Preview(jpeg, analysed(frame).outlines(summary.findings))
+
+        foveal = volume.foveal_frame(frames)
+        mapped = map_thickness(recording, frames, foveal)
+        maps = mapped if isinstance(mapped, Maps) else None
+        judgement = judge_eye(
+            self._classifier, frames, foveal, lambda frame: self._analyser.measure(analysed(frame))
+        )
+        explaining, seen_on = (judgement.frame, judgement.seen_on) if judgement else (foveal, {})
+        shown = asked or analysed(explaining.info.frame)
+        reference = foveal if foveal.gradable else explaining
+        notes = [*shown.scan.notes, *(volume.unread_note(frames) if len(frames) > 1 else [])]
+        if Include.THICKNESS_MAP in options.include:
+            notes += _map_notes(mapped, foveal)
+        return Examination(
+            id=id or str(uuid4()),
+            model=self.bundle.info,
+            threshold=self._classifier.threshold,
+            include=options.include,
+            frames=sorted(frames, key=lambda frame: frame.info.frame),
+            shown=shown,
+            judgement=judgement,
+            findings=[describe_finding(code, seen, maps) for code, seen in seen_on.items()],
+            quality=_quality(analysed(reference.info.frame), judgement is not None, notes),
+            central_thickness_px=_central_px(maps, explaining, foveal) if judgement else None,
+            maps=maps,
+            previews=previews,
+        )
 
     def segment(
         self,
@@ -79,13 +79,34 @@ class Pipeline:
         options: Options = NO_OPTIONS,
         segmenter: SegmenterName = SegmenterName.NETWORK,
     ) -> Tracing:
-        scan, segmentation = choose_frame(open_recording(data), self._segmenter, options.frame)
-        scan = with_stated_facts(scan, options, segmentation)
-        boundaries = segmentation.boundaries
+        recording = open_recording(data)
+        if options.frame is None and recording.frames > 1:
+            analysis = self.examine(data, options).shown
+        else:
+            analysis = self._analyser.analyse(recording.scan(options.frame or 0), options)
+        boundaries = analysis.segmentation.boundaries
         if segmenter is SegmenterName.ATLAS:
-            boundaries = self.bundle.atlas_segmenter.boundaries(scan.pixels)
-        return Tracing(
-            boundaries=presentation.boundary_rows(boundaries, scan),
-            confidence=presentation.boundary_confidence(boundaries, scan),
-            scan=presentation.with_fovea(scan, segmentation),
-        )
+            boundaries = self.bundle.atlas_segmenter.boundaries(analysis.scan.pixels)
+        findings = self._classifier.limits.exceeded(analysis.sizes, doubt=False)
+        return presentation.as_tracing(analysis.scan, boundaries, analysis.outlines(findings))
+
+
+def _quality(analysis: FrameAnalysis, judged: bool, notes: list[QualityIssue]) -> Quality:
+    """Where plain disease is referred despite a problem, the problem becomes a note."""
+    score, problems = analysis.quality.score, analysis.quality.problems
+    if judged:
+        return Quality(score=score, problems=[], notes=notes + analysis.quality.notes + problems)
+    return Quality(score=score, problems=problems, notes=notes)
+
+
+def _map_notes(mapped: Maps | QualityIssue, foveal: FrameSummary) -> list[QualityIssue]:
+    if isinstance(mapped, QualityIssue):
+        return [mapped]
+    need = "the eye, to tell nasal from temporal. Send `laterality`"
+    return [] if foveal.info.laterality else [no_map(need)]
+
+
+def _central_px(maps: Maps | None, explaining: FrameSummary, foveal: FrameSummary) -> float | None:
+    if maps and foveal.info.axial_um:
+        return maps.central_um and maps.central_um / foveal.info.axial_um
+    return explaining.central_thickness_px or foveal.central_thickness_px

@@ -1,9 +1,11 @@
 """Square cells over a raster, upright as on a fundus photograph however the lines were scanned."""
 
+from collections.abc import Sequence
+
 import numpy as np
 
 from octdr.arrays import Floats, Ints
-from octdr.reading.raster import Raster
+from octdr.reading.raster import MAX_GAP_UM, Raster
 
 MIN_CELL_UM = 50.0
 MAX_CELLS = 160
@@ -20,35 +22,33 @@ class FundusGrid:
             start + self.cell_um * np.arange(max(extent // self.cell_um + 1, 2))
             for start, extent in zip(low, size, strict=True)
         )
-        self.frames = self._one_frame_a_cell()
-        """The frames worth tracing, in order across the raster."""
 
-    def position(self, frame: int, column: float) -> Floats:
-        return np.asarray(
-            self._raster.starts[frame] + self._raster.along * column * self._lateral_um
-        )
+    def position(self, frame: int, columns: Floats | float) -> Floats:
+        """(..., 2): x and y in µm."""
+        along = np.multiply.outer(columns, self._raster.along) * self._lateral_um
+        return np.asarray(self._raster.starts[frame] + along)
 
-    def resample(self, values: Floats) -> Floats:
-        """From (maps, `frames`, columns) to (maps, y, x), with NaN outside the raster."""
+    def lines(self, frames: Sequence[int]) -> list[int]:
+        """Of these frames, about one a cell, in order across the raster."""
+        offsets = self._raster.offsets[list(frames)]
+        count = int(np.ptp(offsets) / self.cell_um) + 2
+        places = np.unique(np.linspace(0, len(frames) - 1, count).round().astype(int))
+        return [frames[index] for index in np.argsort(offsets)[places]]
+
+    def resample(self, values: Floats, lines: list[int]) -> Floats:
+        """From (maps, `lines`, columns) to (maps, y, x), with NaN where no line is near."""
         raster = self._raster
         cells = np.stack(np.meshgrid(self.x_um, self.y_um), axis=-1)
-        offsets, across = raster.offsets[self.frames], cells @ raster.across
+        offsets, across = raster.offsets[lines], cells @ raster.across
         line = np.interp(across, offsets, np.arange(len(offsets)))
         before = np.minimum(line.astype(int), len(offsets) - 2)
-        share = line - before
-        blend = (1 - share) * self._along(values, before, cells)
-        blend += share * self._along(values, before + 1, cells)
+        share, starts = line - before, raster.starts[lines]
+        blend = (1 - share) * self._along(values, before, cells - starts[before])
+        blend += share * self._along(values, before + 1, cells - starts[before + 1])
         inside = (across > offsets[0] - 1) & (across < offsets[-1] + 1)
-        return np.where(inside, blend, np.nan)
+        return np.where(inside & (np.diff(offsets)[before] <= MAX_GAP_UM), blend, np.nan)
 
-    def _along(self, values: Floats, lines: Ints, cells: Floats) -> Floats:
-        starts = self._raster.starts[self.frames][lines]
-        columns = np.rint((cells - starts) @ self._raster.along / self._lateral_um).astype(int)
+    def _along(self, values: Floats, lines: Ints, from_start: Floats) -> Floats:
+        columns = np.rint(from_start @ self._raster.along / self._lateral_um).astype(int)
         picked = values[:, lines, np.clip(columns, 0, self._width - 1)]
         return np.where((columns >= 0) & (columns < self._width), picked, np.nan)
-
-    def _one_frame_a_cell(self) -> list[int]:
-        order = np.argsort(self._raster.offsets)
-        count = int(np.ptp(self._raster.offsets) / self.cell_um) + 2
-        places = np.unique(np.linspace(0, len(order) - 1, count).round().astype(int))
-        return [int(frame) for frame in order[places]]

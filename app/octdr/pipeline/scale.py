@@ -56,6 +56,6 @@ def _implausible(source: str, sizes: dict[str, float]) -> QualityIssue:
     return QualityIssue(
         code="implausible_spacing",
         advice=f"The pixel size in the {source} ({stated}) does not fit this retina, and was not "
-        "used. The diagnosis does not depend on it. For micrometres, send the true "
+        "used. For micrometres, send the true "
         "`axial_um` and `lateral_um`.",
     )

@@ -1,82 +1,111 @@
-"""Thickness maps and ETDRS subfields of a raster volume."""
+"""Thickness maps of a raster volume, centred on the pit."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
 
 import numpy as np
 
-from octdr.anatomy import Layer
+from octdr.anatomy import Boundary, Layer
 from octdr.arrays import Floats
+from octdr.options import Laterality
 from octdr.pipeline.etdrs import EtdrsGrid
-from octdr.pipeline.frames import TracedFrame, choose_frame
 from octdr.pipeline.fundus_grid import FundusGrid
-from octdr.pipeline.presentation import with_nulls
+from octdr.pipeline.volume import THICKEST_INNER_UM, FrameSummary
 from octdr.reading import Recording
-from octdr.result import QualityIssue, ScanInfo, ThicknessMap
-from octdr.segmentation.network import NetworkSegmenter
-from octdr.segmentation.quality import assess
+from octdr.reading.raster import MAX_GAP_UM, MIN_LINES
+from octdr.result import QualityIssue
+from octdr.segmentation.curves import resample
 
 MAX_PIT_OFFSET_UM = 600.0
 """If the nearest frame passes farther from the pit, the volume is of somewhere else."""
-PIT_SEARCH_UM = 200.0
+PIT_SEARCH_UM = 350.0
 PIT_DEPTH_SCALE_UM = 6.0
+MIN_CONFIDENCE = 0.4
+"""A column whose ILM or BM is less sure than this is interpolated from its neighbours."""
+
+
+@dataclass(frozen=True)
+class Maps:
+    grid: FundusGrid
+    layers_um: Floats
+    """(12, y, x); NaN where nothing was measured."""
+    pit_um: Floats
+    """As (x, y) of the grid."""
+    voxel_mm3: Floats
+    """The volume that one pixel of each frame stands for."""
+
+    def etdrs(self, laterality: Laterality) -> EtdrsGrid:
+        x_um, y_um = self.grid.x_um - self.pit_um[0], self.grid.y_um - self.pit_um[1]
+        return EtdrsGrid(x_um, y_um, laterality)
+
+    @property
+    def central_um(self) -> float | None:
+        """The central subfield, which is the same whichever eye this is."""
+        return self.etdrs("R").means(self.layers_um.sum(axis=0)).centre
+
+    def from_pit_um(self, frame: FrameSummary, columns: Floats) -> Floats:
+        """(2, columns): x and y of a B-scan's columns."""
+        return (self.grid.position(frame.info.frame, columns + frame.left) - self.pit_um).T
+
+    def cell_of(self, position_um: Floats) -> tuple[float, float]:
+        column, row = (position_um - (self.grid.x_um[0], self.grid.y_um[0])) / self.grid.cell_um
+        return round(float(column), 2), round(float(row), 2)
 
 
 def map_thickness(
-    recording: Recording, segmenter: NetworkSegmenter, info: ScanInfo, foveal: TracedFrame | None
-) -> ThicknessMap | QualityIssue:
-    """The maps, or a note on why this recording has none. Without `foveal`, it is searched for."""
-    if recording.frames == 1:
-        return _no_map("a volume, and this is a single B-scan")
+    recording: Recording, frames: Sequence[FrameSummary], foveal: FrameSummary
+) -> Maps | QualityIssue:
+    """The maps, or a note on why this recording has none."""
+    info = foveal.info
+    if len(frames) == 1:
+        return no_map("a volume, and this is a single B-scan")
     if not (info.axial_um and info.lateral_um):
-        return _no_map("pixel sizes. Send DICOM that states them, or `axial_um` and `lateral_um`")
+        return no_map("pixel sizes. Send DICOM that states them, or `axial_um` and `lateral_um`")
     raster = recording.raster(info.lateral_um)
     if raster is None:
-        return _no_map(
-            "a raster whose DICOM tags say where each line lies. "
+        return no_map(
+            "a raster whose file says truly where each line lies. "
             "Radial and circular scans, and TIFF stacks, have none"
         )
-    if info.laterality is None:
-        return _no_map("the eye, to tell nasal from temporal. Send `laterality`")
-
-    nearest, traced = foveal or choose_frame(recording, segmenter, None)
-    if np.isnan(traced.fovea_column) or traced.overview.fovea_offset_um > MAX_PIT_OFFSET_UM:
-        return _no_map("the fovea, which was not found in this volume")
-    if nearest.problems or assess(traced).problems:
-        return _no_map("a gradable frame through the fovea")
+    if info.fovea_column is None or foveal.fovea_offset_um > MAX_PIT_OFFSET_UM:
+        return no_map("the fovea, which was not found in this volume")
+    readable = {frame.info.frame: frame for frame in frames if frame.readable}
+    if not foveal.gradable or len(readable) < MIN_LINES:
+        return no_map(f"a gradable frame through the fovea, and {MIN_LINES} readable ones")
 
     grid = FundusGrid(raster, info.width, info.lateral_um)
-    lines = [_thickness_rows(recording, segmenter, frame) for frame in grid.frames]
-    layers_um = grid.resample(np.stack(lines, axis=1)) * info.axial_um
-    guess = grid.position(nearest.info.frame, traced.fovea_column + nearest.origin[0])
-    x_um, y_um = _centre_on_pit(layers_um, grid.x_um - guess[0], grid.y_um - guess[1])
-
-    maps = {"retina": layers_um.sum(axis=0), **dict(zip(Layer.__members__, layers_um, strict=True))}
-    etdrs = EtdrsGrid(x_um, y_um, info.laterality)
-    return ThicknessMap(
-        column_um=grid.cell_um,
-        row_um=grid.cell_um,
-        fovea=(round(-x_um[0] / grid.cell_um, 2), round(-y_um[0] / grid.cell_um, 2)),
-        maps={name: with_nulls(values, 1) for name, values in maps.items()},
-        etdrs={name: etdrs.means(values) for name, values in maps.items()},
-    )
+    lines = grid.lines(list(readable))
+    rows = [_thickness_rows(readable[line], info.width, info.lateral_um) for line in lines]
+    layers_um = grid.resample(np.stack(rows, axis=1), lines) * info.axial_um
+    order = np.argsort(raster.offsets)
+    spacing_um = np.gradient(raster.offsets[order])[np.argsort(order)]
+    pit_um = _pit(grid, layers_um, grid.position(info.frame, info.fovea_column))
+    return Maps(grid, layers_um, pit_um, spacing_um * info.axial_um * info.lateral_um / 1e9)
 
 
-def _no_map(need: str) -> QualityIssue:
+def no_map(need: str) -> QualityIssue:
     return QualityIssue(code="no_thickness_map", advice=f"A thickness map needs {need}.")
 
 
-def _thickness_rows(recording: Recording, segmenter: NetworkSegmenter, frame: int) -> Floats:
-    """(layers, the frame's columns), NaN where there is no retina."""
-    scan = recording.scan(frame)
-    columns = np.arange(scan.info.width, dtype=float) - scan.origin[0]
-    rows = np.diff(segmenter.boundaries(scan.pixels).at(columns).rows, axis=0)
-    return np.full_like(rows, np.nan) if scan.problems else rows
+def _thickness_rows(frame: FrameSummary, width: int, lateral_um: float) -> Floats:
+    """(layers, the image's columns). Short unsure stretches are bridged; long ones are NaN."""
+    boundaries, columns = frame.boundaries, np.arange(width, dtype=float) - frame.left
+    sure = boundaries.confidence[[Boundary.ILM, Boundary.BM]].min(axis=0) >= MIN_CONFIDENCE
+    if sure.sum() < 2:
+        return np.full((len(Layer), width), np.nan, np.float32)
+    known, margin = boundaries.columns[sure], boundaries.column_step
+    places = np.interp(columns, known, np.arange(len(known)))
+    gaps_um = np.diff(known, append=known[-1])[places.astype(int)] * lateral_um
+    measured = (gaps_um <= 2 * MAX_GAP_UM) & (columns >= known[0] - margin)
+    measured &= columns <= known[-1] + margin
+    thickness = resample(np.diff(boundaries.rows[:, sure], axis=0), places)
+    return np.where(measured, thickness, np.nan).astype(np.float32)
 
 
-def _centre_on_pit(layers_um: Floats, x_um: Floats, y_um: Floats) -> tuple[Floats, Floats]:
-    """Shift axes that are centred on a guess. The pit may lie between two lines."""
-    x, y = np.meshgrid(x_um, y_um)
-    inner_um = layers_um[: Layer.OPL].sum(axis=0)
-    cost = inner_um / PIT_DEPTH_SCALE_UM + (x**2 + y**2) / (2 * PIT_SEARCH_UM**2)
-    if np.isnan(cost).all():
-        return x_um, y_um
-    weights = np.nan_to_num(np.exp(np.nanmin(cost) - cost))
-    return x_um - np.average(x, weights=weights), y_um - np.average(y, weights=weights)
+def _pit(grid: FundusGrid, layers_um: Floats, guess_um: Floats) -> Floats:
+    """Where the inner layers are thinnest near the guess. The pit may lie between two lines."""
+    cells = np.stack(np.meshgrid(grid.x_um, grid.y_um), axis=-1)
+    inner_um = np.minimum(layers_um[: Layer.OPL].sum(axis=0), THICKEST_INNER_UM)
+    distance = np.linalg.norm(cells - guess_um, axis=-1) / PIT_SEARCH_UM
+    cost = np.nan_to_num(inner_um, nan=THICKEST_INNER_UM) / PIT_DEPTH_SCALE_UM + distance**2 / 2
+    return np.asarray(np.average(cells, axis=(0, 1), weights=np.exp(cost.min() - cost)))

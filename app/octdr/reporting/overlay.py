@@ -5,7 +5,6 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
-from octdr.anatomy import Boundary
 from octdr.arrays import Floats, Ints, Pixels
 from octdr.pipeline import Examination
 from octdr.reporting import palette
@@ -26,7 +25,7 @@ class View:
 
 def view(examination: Examination, width: int, height: int, close: bool = False) -> View:
     """The B-scan stretched to this size; with `close`, only the rows around the retina."""
-    pixels, rows = examination.scan.pixels, _traced_rows(examination)
+    pixels, rows = examination.picture, _traced_rows(examination)
     top, bottom = _around(rows, len(pixels)) if close else (0, len(pixels))
     shrinking = width < pixels.shape[1] and height < bottom - top
     method = cv2.INTER_AREA if shrinking else cv2.INTER_LINEAR
@@ -54,14 +53,9 @@ def paint(shown: View, examination: Examination) -> Pixels:
 
 
 def _traced_rows(examination: Examination) -> Floats:
-    """In the B-scan's own pixels. Those of an ungradable scan would mislead, so it has none."""
-    result, width = examination.result, examination.scan.pixels.shape[1]
-    if result.boundaries is None or result.outcome is Outcome.UNGRADABLE:
-        return np.full((len(Boundary), width), np.nan)
-    left, top = examination.scan.origin
-    curves = [result.boundaries[boundary.name][left : left + width] for boundary in Boundary]
-    rows: Floats = np.array(curves, float) - top
-    return rows
+    """Those of an ungradable scan would mislead, so it has none."""
+    rows = examination.boundaries
+    return np.full_like(rows, np.nan) if examination.result.outcome is Outcome.UNGRADABLE else rows
 
 
 def _around(rows: Floats, height: int) -> tuple[int, int]:

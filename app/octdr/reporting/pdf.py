@@ -74,7 +74,7 @@ def _verdict(result: Result) -> list[Flowable]:
     cells = [text(verdict.headline, Style.BANNER), text(verdict.action, Style.BANNER_END)]
     banner = columns(cells, [0.68 * WIDTH, 0.32 * WIDTH], padding=10)
     banner.setStyle([("BACKGROUND", (0, 0), (-1, -1), colour(palette.OUTCOMES[result.outcome]))])
-    return [Spacer(0, 12), banner, Spacer(0, 7), text(verdict.meaning), Spacer(0, 9)]
+    return [Spacer(0, 12), banner, Spacer(0, 7), text(wording.meaning(result)), Spacer(0, 9)]
 
 
 def _advice(result: Result) -> list[Flowable]:

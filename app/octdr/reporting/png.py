@@ -61,7 +61,7 @@ def _caption(result: Result) -> Image.Image:
     shown = [facts.eye(result.scan), *facts.assessment(result)]
     paragraphs = [
         " ".join(f"{fact.label}: {fact.text}." for fact in shown),
-        wording.VERDICTS[result.outcome].meaning,
+        wording.meaning(result),
         *wording.advice(result),
         wording.provenance(result.model),
     ]

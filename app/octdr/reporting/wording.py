@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from decimal import ROUND_HALF_UP, Decimal
 
 from octdr.anatomy import Layer
-from octdr.result import ModelInfo, Outcome, Result
+from octdr.result import FindingCode, ModelInfo, Outcome, Reason, Result
 
 STATUS = "Research software. A clinician must review every result."
 
@@ -23,22 +23,22 @@ VERDICTS = {
         "No signs of DR",
         "No signs of diabetic retinopathy in this scan",
         "No referral on this scan",
-        "Only one B-scan was graded. It is a thin slice of the retina, so this does not rule out "
-        "diabetic retinopathy. Keep to the usual eye screening.",
+        "OCT shows only part of the retina, so this does not rule out diabetic retinopathy. "
+        "Keep to the usual eye screening.",
     ),
     Outcome.DR: Verdict(
         "Signs of DR",
         "Signs of diabetic retinopathy",
         "Refer",
-        "The retinal layers resemble those of eyes with diabetic retinopathy. Other diseases "
-        "can look alike, so an eye specialist should confirm it.",
+        "Other diseases can look like diabetic retinopathy, so an eye specialist should "
+        "confirm it.",
     ),
     Outcome.OTHER_ABNORMALITY: Verdict(
         "Other abnormality",
         "Abnormal, but not typical of diabetic retinopathy",
         "Refer",
-        "The retina looks diseased, and diabetic retinopathy is not ruled out. The probabilities "
-        "only weigh it against a healthy retina, so they do not say which disease this is.",
+        "Diabetic retinopathy is not ruled out. The probabilities only weigh it against a "
+        "healthy retina, so they do not say which disease this is.",
     ),
     Outcome.UNGRADABLE: Verdict(
         "Ungradable",
@@ -47,6 +47,18 @@ VERDICTS = {
         "Nothing can be concluded about this eye. If a new scan cannot be graded either, "
         "the eye needs examining another way.",
     ),
+}
+
+REASONS: dict[Reason, str] = {
+    FindingCode.INTRARETINAL_FLUID: "intraretinal fluid",
+    FindingCode.SUBRETINAL_FLUID: "subretinal fluid",
+    FindingCode.HYPERREFLECTIVE_FOCI: "hyperreflective foci",
+    FindingCode.THICKENING: "retinal thickening",
+    FindingCode.RPE_ELEVATION: "elevation of the RPE",
+    FindingCode.EPIRETINAL_MEMBRANE: "an epiretinal membrane",
+    FindingCode.MACULAR_HOLE: "a macular hole",
+    "layers": "layers that resemble those in diabetic retinopathy",
+    "appearance": "the appearance of the retina as a whole",
 }
 
 GRADES = {
@@ -102,9 +114,15 @@ def advice(result: Result) -> list[str]:
     return [issue.advice for issue in (*result.quality.problems, *result.quality.notes)]
 
 
+def meaning(result: Result) -> str:
+    """The sentence under a verdict: why it was referred, then what that does and does not say."""
+    reasons = "; ".join(REASONS[reason] for reason in result.reasons)
+    return (f"Referred for {reasons}. " if reasons else "") + VERDICTS[result.outcome].meaning
+
+
 def conclusion(result: Result) -> str:
     verdict = VERDICTS[result.outcome]
-    return f"{verdict.headline}. {verdict.action}. {verdict.meaning}"
+    return f"{verdict.headline}. {verdict.action}. {meaning(result)}"
 
 
 def provenance(model: ModelInfo) -> str:

@@ -5,12 +5,9 @@ from enum import StrEnum
 
 import numpy as np
 
-from octdr.anatomy import MACULA_RADIUS_UM, ColumnKind
-from octdr.arrays import Floats
+from octdr.anatomy import MACULA_RADIUS_UM, Boundary, ColumnKind
 from octdr.result import QualityIssue
-from octdr.segmentation.clarity import measure_clarity
-from octdr.segmentation.coverage import passes_through_fovea, shows_macula
-from octdr.segmentation.curves import quantile
+from octdr.segmentation.curves import at_rows, quantile
 from octdr.segmentation.network import Segmentation
 
 
@@ -58,33 +55,91 @@ MIN_CONTRAST_TO_NOISE = 2.1
 MIN_SHARPNESS = 0.11
 MIN_CONFIDENCE = 0.55
 
+PIT_OFFSET_UM = 300.0
+MAX_OFFSET_UM = 1500.0
+MIN_FOVEA_IN_VIEW = 0.7
+MIN_FOVEA_FLANK_UM = 400.0
+"""Nearer than this to the end of the retina, the locator has only run out of image."""
+REACH_UM = 1300.0
+MIN_TRACED_SHARE = 0.9
+"""Of the reach, on each side. With less in view, healthy eyes are referred and disease is lost."""
+MIN_READABLE_UM = 1500.0
+
+INNER_DEPTHS = np.linspace(0.1, 0.9, 6)[:, None]
+"""Where the inner retina is sampled, from the ILM to IPL_INL."""
+AROUND_ILM = np.arange(-12, 13)[:, None]
+VITREOUS = slice(0, 8)
+"""Of the rows around the ILM."""
+
 
 @dataclass(frozen=True)
 class Assessment:
     score: float
     problems: list[QualityIssue]
-    notes: list[QualityIssue]
+    """Why the frame cannot be called healthy."""
+    readable: bool
+    """Whether a lesion traced in it can be believed, as it can in many an ungradable frame."""
+    through_fovea: bool | None
+    """None if the fovea was not found."""
+
+    @property
+    def notes(self) -> list[QualityIssue]:
+        return [BESIDE_PIT] if self.through_fovea is False and not self.problems else []
 
 
 def assess(segmentation: Segmentation) -> Assessment:
-    confidence = segmentation.boundaries.confidence.mean(axis=0)[segmentation.macular]
-    problem = _framing_problem(segmentation) or _clarity_problem(segmentation, confidence)
-    problems = [QualityIssue(code=problem, advice=ADVICE[problem])] if problem else []
-    notes = [] if problem or passes_through_fovea(segmentation) else [BESIDE_PIT]
-    return Assessment(round(float(confidence.mean()), 3) if confidence.size else 0, problems, notes)
+    overview, boundaries = segmentation.overview, segmentation.boundaries
+    confidence = boundaries.confidence.mean(axis=0)[segmentation.macular]
+    step_um, x_um = boundaries.column_step * overview.lateral_um, segmentation.x_um
+    near = x_um[boundaries.present & (np.abs(x_um) <= REACH_UM)]
+    flank_um = min((near < 0).sum(), (near >= 0).sum()) * step_um
+    fovea_found = bool(
+        overview.fovea_offset_um <= MAX_OFFSET_UM
+        and overview.fovea_in_view >= MIN_FOVEA_IN_VIEW
+        and flank_um >= MIN_FOVEA_FLANK_UM
+    )
+    wide_enough = len(confidence) * step_um >= MIN_READABLE_UM
+    unreadable = _image_problem(segmentation, wide_enough)
+    problem = unreadable or _framing_problem(
+        segmentation, fovea_found and flank_um >= MIN_TRACED_SHARE * REACH_UM
+    )
+    # Severe disease blurs the layers in places; a poor image leaves no part sure.
+    if not problem and quantile(confidence, 0.8) < MIN_CONFIDENCE:
+        problem = Problem.UNCERTAIN
+    return Assessment(
+        score=round(float(confidence.mean()), 3) if confidence.size else 0,
+        problems=[QualityIssue(code=problem, advice=ADVICE[problem])] if problem else [],
+        readable=wide_enough and not unreadable,
+        through_fovea=overview.fovea_offset_um <= PIT_OFFSET_UM if fovea_found else None,
+    )
 
 
-def _framing_problem(segmentation: Segmentation) -> Problem | None:
+def _image_problem(segmentation: Segmentation, wide_enough: bool) -> Problem | None:
+    """These come first, since the fovea cannot be found in such an image wherever it lies."""
     overview = segmentation.overview
     if 1 - overview.share(ColumnKind.NOTHING) < MIN_TISSUE_SHARE:
         return Problem.NOT_A_BSCAN
     if overview.share(ColumnKind.UPSIDE_DOWN) > overview.share(ColumnKind.RETINA) / 2:
         return Problem.UPSIDE_DOWN
+    if not segmentation.boundaries.present.any():
+        return None
+    contrast_to_noise, sharpness = _clarity(segmentation)
+    if contrast_to_noise < MIN_CONTRAST_TO_NOISE:
+        return Problem.LOW_SIGNAL
+    if not wide_enough:
+        return None
+    if overview.axial_um > MAX_AXIAL_UM or overview.lateral_um > MAX_LATERAL_UM:
+        return Problem.LOW_RESOLUTION
+    return Problem.UNCERTAIN if sharpness < MIN_SHARPNESS else None
+
+
+def _framing_problem(segmentation: Segmentation, shows_macula: bool) -> Problem | None:
+    overview = segmentation.overview
     from_fovea_um = np.abs(overview.columns - overview.fovea_column) * overview.lateral_um
     macula = from_fovea_um <= MACULA_RADIUS_UM
     if overview.kinds[ColumnKind.CUT_OFF, macula].sum() > MAX_CUT_OFF_SHARE * macula.sum():
         return Problem.CUT_OFF
-    if shows_macula(segmentation):
+    if shows_macula:
         return None
     causes = {
         Problem.DISC_SCAN: overview.share(ColumnKind.DISC),
@@ -96,14 +151,18 @@ def _framing_problem(segmentation: Segmentation) -> Problem | None:
     return max(causes, key=causes.__getitem__)
 
 
-def _clarity_problem(segmentation: Segmentation, confidence: Floats) -> Problem | None:
-    overview = segmentation.overview
-    if overview.axial_um > MAX_AXIAL_UM or overview.lateral_um > MAX_LATERAL_UM:
-        return Problem.LOW_RESOLUTION
-    clarity = measure_clarity(segmentation)
-    if clarity.contrast_to_noise < MIN_CONTRAST_TO_NOISE:
-        return Problem.LOW_SIGNAL
-    # Severe disease blurs the layers in places; a poor image leaves no part sure.
-    if quantile(confidence, 0.8) < MIN_CONFIDENCE or clarity.sharpness < MIN_SHARPNESS:
-        return Problem.UNCERTAIN
-    return None
+def _clarity(segmentation: Segmentation) -> tuple[float, float]:
+    """The inner retina's brightness above the vitreous, over the noise of a traced cell; and the
+    share of the step from vitreous to retina that the steepest row of about 4 µm makes.
+    """
+    present = np.flatnonzero(segmentation.boundaries.present)
+    rows = segmentation.window.from_image(segmentation.boundaries.rows).take(present, axis=1)
+    ilm, cells = rows[Boundary.ILM], segmentation.cells.take(present, axis=1)
+    depths = (ilm + INNER_DEPTHS * (rows[Boundary.IPL_INL] - ilm), ilm + AROUND_ILM)
+    inner, edge = (at_rows(cells, np.rint(y)) for y in depths)
+    noise = np.abs(inner[:, 2:] - inner[:, :-2]).mean()
+    profile = np.sort(edge, axis=1)[:, len(ilm) // 2]
+    return (
+        float((inner.mean() - profile[VITREOUS].mean()) / (noise + 0.5)),
+        float(np.diff(profile).max() / (np.ptp(profile) + 1)),
+    )

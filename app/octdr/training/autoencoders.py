@@ -9,13 +9,14 @@ from sklearn.exceptions import ConvergenceWarning
 from sklearn.neural_network import MLPRegressor
 
 from octdr.anatomy import Layer
-from octdr.arrays import Floats, Ints
-from octdr.classification.features import columns_of
+from octdr.arrays import Floats
+from octdr.classification.features import Features
 from octdr.classification.models import Linear, Scaler, TanhNetworks, probability
 from octdr.markers import Marker
 from octdr.markers.percentiles import LEVELS
-from octdr.training.fusion import GLOBAL_UNITS
-from octdr.training.learners import Lesson, cross_fit, fit_network, fit_platt, fit_scaler
+from octdr.training.learners import cross_fit, fit_network, fit_platt, fit_scaler
+from octdr.training.stack import GLOBAL_UNITS
+from octdr.training.training_set import TrainingSet
 
 CURVES = {Marker.REFLECTIVITY: 1, Marker.TORTUOSITY: 2, Marker.THICKNESS: 1}
 """The runs of percentiles that each marker starts with. Curvature has one for each boundary."""
@@ -27,49 +28,51 @@ ITERATIONS = 60
 
 @dataclass(frozen=True)
 class Encoder:
-    """From a scan's feature vector to the code of one marker of one layer."""
+    """From a scan's features to the code of one marker of one layer."""
 
-    columns: Ints
-    """(curves, percentiles)"""
+    block: str
+    curves: int
     grid: Floats
     """The marker's values at which its CDF is read."""
     hidden: Linear
 
-    def __call__(self, features: Floats) -> Floats:
-        return np.tanh(self.hidden(_centred_cdf(features[:, self.columns], self.grid)))
+    def __call__(self, features: Features) -> Floats:
+        curves = _percentiles(features[self.block], self.curves)
+        return np.tanh(self.hidden(_centred_cdf(curves, self.grid)))
 
 
 @dataclass(frozen=True)
 class DeepFusion:
-    """Gives the log-odds of one class, as a column, from unscaled feature vectors."""
+    """Gives the log-odds of one class, as a column."""
 
     encoders: Sequence[Encoder]
     heads: Sequence[Linear]
     scaler: Scaler
     fusion: TanhNetworks
 
-    def __call__(self, features: Floats) -> Floats:
+    def __call__(self, features: Features) -> Floats:
         pairs = zip(self.encoders, self.heads, strict=True)
         odds = np.hstack([head(encoder(features)) for encoder, head in pairs])
         return self.fusion(self.scaler(probability(odds)))
 
 
-def fit_encoders(features: Floats) -> list[Encoder]:
+def fit_encoders(features: Features) -> list[Encoder]:
     """The 36 encoders. They see no label, so both of the paper's stages can share them."""
-    runs = [
-        columns_of(layer, marker)[: curves * len(LEVELS)].reshape(curves, -1)
+    return [
+        _fit_encoder(features, f"{layer.name}.{marker}", curves)
         for layer in Layer
         for marker, curves in CURVES.items()
     ]
-    return [_fit_encoder(features, columns) for columns in runs]
 
 
-def fit_deep_fusion(encoders: Sequence[Encoder], lesson: Lesson) -> DeepFusion:
+def fit_deep_fusion(encoders: Sequence[Encoder], examples: TrainingSet) -> DeepFusion:
     """One stage: DR against no DR, or one grade against the rest."""
-    fits = [cross_fit(fit_platt, lesson.reading(encoder(lesson.inputs))) for encoder in encoders]
+    fits = [
+        cross_fit(fit_platt, examples.with_inputs(encoder(examples.inputs))) for encoder in encoders
+    ]
     held_out = probability(np.hstack([odds for _, odds in fits]))
     scaler = fit_scaler(held_out)
-    fusion = fit_network(lesson.reading(scaler(held_out)), GLOBAL_UNITS)
+    fusion = fit_network(examples.with_inputs(scaler(held_out)), GLOBAL_UNITS)
     return DeepFusion(encoders, [head for head, _ in fits], scaler, fusion)
 
 
@@ -90,9 +93,15 @@ def _centred_cdf(curves: Floats, grid: Floats) -> Floats:
     return np.asarray(2 * cdf(curves, grid).mean(axis=1) - 1)
 
 
-def _fit_encoder(features: Floats, columns: Ints) -> Encoder:
-    grid = np.quantile(features[:, columns], (np.arange(CDF_POINTS) + 0.5) / CDF_POINTS)
-    inputs = _centred_cdf(features[:, columns], grid)
+def _percentiles(block: Floats, curves: int) -> Floats:
+    """(scans, curves, 9)"""
+    return block[:, : curves * len(LEVELS)].reshape(len(block), curves, -1)
+
+
+def _fit_encoder(features: Features, block: str, curves: int) -> Encoder:
+    percentiles = _percentiles(features[block], curves)
+    grid = np.quantile(percentiles, (np.arange(CDF_POINTS) + 0.5) / CDF_POINTS)
+    inputs = _centred_cdf(percentiles, grid)
     autoencoder = MLPRegressor(
         hidden_layer_sizes=(CODE_UNITS,),
         activation="tanh",
@@ -104,4 +113,4 @@ def _fit_encoder(features: Floats, columns: Ints) -> Encoder:
     with warnings.catch_warnings():
         warnings.simplefilter("ignore", ConvergenceWarning)
         autoencoder.fit(inputs, inputs)
-    return Encoder(columns, grid, Linear(autoencoder.coefs_[0], autoencoder.intercepts_[0]))
+    return Encoder(block, curves, grid, Linear(autoencoder.coefs_[0], autoencoder.intercepts_[0]))

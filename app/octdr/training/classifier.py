@@ -1,43 +1,151 @@
-"""Fits a whole classifier, thresholds included, on the scans that it is given and no others."""
+"""Fits a whole classifier, limits included, on the scans that it is given and no others."""
+
+from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
+from sklearn.linear_model import LogisticRegression
 
 from octdr.arrays import Floats
-from octdr.classification import Classifier
-from octdr.classification.models import probability
+from octdr.classification import features as blocks
+from octdr.classification.classifier import Classifier, Differential, Grader
+from octdr.classification.features import Features, has_block, matrix
+from octdr.classification.models import BlockModel, Linear, Scaler, probability
+from octdr.findings import LIMIT_RANGES, Limits
+from octdr.training import learners
 from octdr.training.cohort import Cohort
-from octdr.training.differential import fit_differential
-from octdr.training.fusion import fit_fusion
-from octdr.training.grader import fit_grader
-from octdr.training.learners import fit_scaler
-from octdr.training.lessons import MIN_PATIENTS, lesson_for, require_both_classes
+from octdr.training.folds import balancing_weights
+from octdr.training.learners import cross_fit, fit_monotone_logistic, fit_scaler
 from octdr.training.manifest import Diagnosis
+from octdr.training.stack import fit_against_healthy, fit_stack
+from octdr.training.training_set import (
+    MIN_PATIENTS,
+    TrainingSet,
+    require_both_classes,
+    training_set,
+)
 
-HEALTHY_LIMIT = 2.0
-"""Deviations from healthy past which a marker is simply abnormal."""
-DR_FALSE_ALARMS = 0.08
-"""The share of healthy training eyes that the screening threshold refers."""
+DR_FALSE_ALARMS = 0.04
+OTHER_FALSE_ALARMS = 0.015
+FINDING_FALSE_ALARMS = 0.005
+"""The shares of healthy training scans that each test refers."""
+THRESHOLD_RANGE = (0.1, 0.7)
+RETINA_PENALTY = 6000.0
+LESION_PENALTY = 10.0
+DIFFERENTIAL_PENALTY = 300.0
+GRADER_PENALTY = 100.0
+LESIONS = [name for name in blocks.RETINA if name.endswith(".extent")]
+WHOLE_RETINA = blocks.PAPER + [name for name in blocks.RETINA if name not in LESIONS]
+
+Branch = tuple[BlockModel, Floats]
+"""A model, and its out-of-fold log-odds for each row."""
 
 
 def fit_classifier(cohort: Cohort) -> Classifier:
     require_both_classes(cohort, MIN_PATIENTS)
     cohort = cohort.rows(cohort.fittable & cohort.gradable)
-    scaler = fit_scaler(cohort.features[:, 0])
-    healthy = cohort.diagnoses == Diagnosis.NO_DR
-    healthy_scaler = fit_scaler(cohort.features[healthy, 0], HEALTHY_LIMIT)
-    lesson = lesson_for(cohort, healthy_scaler, Diagnosis.DR, Diagnosis.NO_DR)
-    fusion, log_odds = fit_fusion(lesson)
+    examples = training_set(cohort, Diagnosis.DR, Diagnosis.NO_DR)
+    stack, stack_odds = fit_stack(examples)
+    branches = {
+        "retina": fit_against_healthy(examples, WHOLE_RETINA, RETINA_PENALTY),
+        "lesions": _fit_lesions(examples),
+    }
+    if has_block(examples.inputs, blocks.APPEARANCE_DR):
+        branches["appearance"] = _appearance(examples, dr=1, other=0)
+    odds = np.hstack([stack_odds, *(held_out for _, held_out in branches.values())])
+    weights = fit_monotone_logistic(examples.with_inputs(odds))
     return Classifier(
-        healthy_scaler=healthy_scaler,
-        fusion=fusion,
-        threshold=screening_threshold(log_odds[~lesson.labels]),
-        scaler=scaler,
-        differential=fit_differential(cohort, scaler),
-        grader=fit_grader(cohort, scaler),
+        stack=stack,
+        weights=weights,
+        threshold=screening_threshold(weights(odds)[~examples.labels]),
+        limits=fit_limits(cohort.features[cohort.diagnoses == Diagnosis.NO_DR, 0]),
+        retina=branches["retina"][0],
+        lesions=branches["lesions"][0],
+        appearance=branches["appearance"][0] if "appearance" in branches else None,
+        differential=fit_differential(cohort),
+        grader=fit_grader(cohort),
     )
 
 
 def screening_threshold(healthy_log_odds: Floats) -> float:
-    """Never above one half: an eye that more likely has DR than not is always referred."""
     threshold = float(np.quantile(probability(healthy_log_odds), 1 - DR_FALSE_ALARMS))
-    return min(round(threshold, 4), 0.5)
+    return round(float(np.clip(threshold, *THRESHOLD_RANGE)), 4)
+
+
+def fit_limits(healthy: Features) -> Limits:
+    codes = [code for code in LIMIT_RANGES if has_block(healthy, code)]
+    sizes = np.quantile(matrix(healthy, codes), 1 - FINDING_FALSE_ALARMS, axis=0)
+    return Limits(list(codes), sizes.clip(*np.array([LIMIT_RANGES[code] for code in codes]).T))
+
+
+def fit_differential(cohort: Cohort) -> Differential | None:
+    # One B-scan cannot tell an occlusion from DR, so it must not teach that oedema is not DR.
+    distinct = cohort.rows(~cohort.occlusions)
+    if distinct.patient_count(distinct.diagnoses == Diagnosis.OTHER) < MIN_PATIENTS:
+        return None
+    against_health = training_set(cohort, Diagnosis.OTHER, Diagnosis.NO_DR)
+    not_healthy, odds = _fit_other(against_health, blocks.PAPER + blocks.RETINA, dr=0)
+    alarm = max(float(np.quantile(odds[~against_health.labels], 1 - OTHER_FALSE_ALARMS)), 0)
+    # Without the papers' markers, whose texture would tell it the scanner.
+    against_dr = training_set(distinct, Diagnosis.OTHER, Diagnosis.DR)
+    not_dr, _ = _fit_other(against_dr, blocks.RETINA, dr=-1)
+    shifted = Linear(not_healthy.linear.weights, not_healthy.linear.bias - alarm)
+    return Differential(replace(not_healthy, linear=shifted), not_dr)
+
+
+def gradable_labels(cohort: Cohort) -> list[str]:
+    """The grades that enough patients have."""
+    names = sorted(set(cohort.grades.tolist()) - {""})
+    return [name for name in names if cohort.patient_count(cohort.grades == name) >= MIN_PATIENTS]
+
+
+def fit_grader(cohort: Cohort) -> Grader | None:
+    """A logistic model of the whole-retina markers. With fewer than two grades there is none."""
+    labels = gradable_labels(cohort)
+    if len(labels) < 2:
+        return None
+    graded = cohort.rows(np.isin(cohort.grades, labels))
+    inputs = matrix(graded.features[:, 0], blocks.RETINA)
+    scaler, logistic = fit_scaler(inputs), LogisticRegression(C=1 / GRADER_PENALTY, max_iter=500)
+    logistic.fit(scaler(inputs), graded.grades, balancing_weights(graded.sites, graded.grades))
+    # With two classes scikit-learn stores the second one's score alone; the first's is 0.
+    missing = len(labels) - len(logistic.intercept_)
+    slopes, biases = np.pad(logistic.coef_.T, ((0, 0), (missing, 0))), logistic.intercept_
+    scores = Linear(slopes, np.pad(biases, (missing, 0)))
+    return Grader(labels, BlockModel(blocks.RETINA, scaler, scores))
+
+
+def _fit_lesions(examples: TrainingSet) -> Branch:
+    """Unclipped and never negative: the larger a cyst or an exudate, the more it counts."""
+    inputs = matrix(examples.inputs, blocks.DR_LESIONS)
+    scaler = fit_scaler(inputs, limit=np.inf)
+    linear, held_out = cross_fit(
+        lambda part: fit_monotone_logistic(part, LESION_PENALTY),
+        examples.with_inputs(scaler(inputs)),
+    )
+    return BlockModel(blocks.DR_LESIONS, scaler, linear), held_out
+
+
+def _appearance(examples: TrainingSet, dr: float, other: float) -> Branch:
+    """A mix of the image network's log-odds, which are out of fold already."""
+    unscaled = Scaler(np.zeros(2), np.ones(2), np.inf)
+    mix = Linear(np.array([[dr], [other]], float), np.zeros(1))
+    model = BlockModel([blocks.APPEARANCE_DR, blocks.APPEARANCE_OTHER], unscaled, mix)
+    return model, model(examples.inputs)
+
+
+def _fit_other(examples: TrainingSet, names: list[str], dr: float) -> Branch:
+    """An SVM for other diseases, added to the image network's word if there is one."""
+    scaler = fit_scaler(matrix(examples.inputs, names))
+    branches = [learners.fit_block_svm(examples, names, scaler, DIFFERENTIAL_PENALTY)]
+    if has_block(examples.inputs, blocks.APPEARANCE_OTHER):
+        branches.append(_appearance(examples, dr, other=1))
+    return _added(branches, examples)
+
+
+def _added(branches: Sequence[Branch], examples: TrainingSet) -> Branch:
+    odds = np.hstack([held_out for _, held_out in branches])
+    mix = fit_monotone_logistic(examples.with_inputs(odds))
+    each = learners.side_by_side([model for model, _ in branches])
+    total = Linear(each.linear.weights @ mix.weights, mix(each.linear.bias))
+    return replace(each, linear=total), mix(odds)

@@ -6,7 +6,9 @@ import joblib
 import numpy as np
 
 from octdr.arrays import Floats, Mask
+from octdr.classification.features import Features
 from octdr.training.folds import Labels, joined
+from octdr.training.manifest import Diagnosis
 
 
 @dataclass(frozen=True)
@@ -22,9 +24,11 @@ class Cohort:
     fittable: Mask
     """False for scans whose labels are only ever tested against."""
     problems: Labels
-    """Why the scan has no features: a quality problem's code, or the reader's message."""
-    features: Floats
-    """(scans, views, features): the scan itself, then altered copies. NaN if ungradable."""
+    """Why the scan is of poor quality: a quality problem's code, or the reader's message."""
+    features: Features
+    """(scans, views): the scan itself, then altered copies. Zeros where it is unreadable."""
+    gradable_views: Mask
+    """(scans, views): of good quality. Only these are fitted to."""
     backgrounds: Floats
     """What the scanner leaves in the image away from the retina."""
 
@@ -36,7 +40,12 @@ class Cohort:
 
     @property
     def gradable(self) -> Mask:
-        return np.asarray(~np.isnan(self.features[:, 0, 0]))
+        return self.gradable_views[:, 0]
+
+    @property
+    def occlusions(self) -> Mask:
+        """Scans of a vein or artery occlusion, which one B-scan cannot tell from DR."""
+        return np.asarray((self.diagnoses == Diagnosis.OTHER) & is_occlusion(self.details))
 
     @property
     def strata(self) -> Labels:
@@ -47,3 +56,7 @@ class Cohort:
 
     def patient_count(self, kept: Mask) -> int:
         return len(set(self.patients[kept]))
+
+
+def is_occlusion(details: Labels) -> Mask:
+    return np.asarray(np.strings.endswith(details, "occlusion"))

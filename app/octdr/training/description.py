@@ -9,7 +9,7 @@ from octdr.card import ModelCard, SiteData, Source
 from octdr.classification import Classifier
 from octdr.errors import DatasetError
 from octdr.training.cohort import Cohort
-from octdr.training.lessons import MIN_PATIENTS
+from octdr.training.training_set import MIN_PATIENTS
 
 
 def describe(classifier: Classifier, cohort: Cohort, sources: list[Source]) -> ModelCard:

@@ -2,7 +2,7 @@
 
 import hashlib
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import lru_cache
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -12,22 +12,27 @@ import numpy as np
 
 from octdr.arrays import Floats
 from octdr.bundle import Bundle, Part
-from octdr.classification.features import FEATURE_COUNT, feature_vector
+from octdr.classification.features import Features
 from octdr.errors import DatasetError, InputError
-from octdr.pipeline.analysis import analyse
-from octdr.pipeline.frames import choose_frame
+from octdr.findings import Limits
+from octdr.pipeline.analysis import Analyser, FrameAnalysis
+from octdr.pipeline.volume import FrameSummary, foveal_frame
 from octdr.reading import open_recording
-from octdr.segmentation.network import NetworkSegmenter
 from octdr.training import background
 from octdr.training.cohort import Cohort
 from octdr.training.manifest import Diagnosis, Entry
 from octdr.training.running import Runner
 from octdr.training.views import STRESS_VIEWS, TRAINING_VIEWS, VIEWS, original
 
+NETWORKS = (Part.LOCATOR, Part.TRACER, Part.APPEARANCE)
+
 
 @dataclass(frozen=True)
 class Measured:
-    features: Floats
+    """The lists have an item for each view. The rest is of the scan itself."""
+
+    features: list[Features | None]
+    gradable: list[bool]
     background: Floats
     problem: str
 
@@ -45,8 +50,8 @@ def extract_cohort(
         raise DatasetError("No scan in the manifest has a diagnosis. Use no_dr, dr or other.")
     if unknown := set(test_only_sites) - {entry.site for entry in entries}:
         raise DatasetError(f"The manifest has no labelled scan of the site {min(unknown)!r}.")
-    hashes = [_file_hash(entry.path) for entry in entries]
-    networks = tuple(bundle.manifest.sha256[part] for part in (Part.LOCATOR, Part.TRACER))
+    hashes = [file_hash(entry.path) for entry in entries]
+    networks = tuple(bundle.manifest.sha256.get(part, "") for part in NETWORKS)
     wanted = {"Measuring scans": TRAINING_VIEWS}
     if stress:
         wanted["Measuring altered copies"] = STRESS_VIEWS
@@ -62,7 +67,7 @@ def extract_cohort(
     scans = passes[0]
     return Cohort(
         paths=np.array([str(entry.path) for entry in entries]),
-        patients=np.array(_joined_patients(entries, hashes)),
+        patients=np.array(joined_patients(entries, hashes)),
         sites=np.array([entry.site for entry in entries]),
         diagnoses=np.array([entry.diagnosis.value for entry in entries]),
         grades=np.array([entry.grade for entry in entries]),
@@ -71,38 +76,71 @@ def extract_cohort(
             [e.site not in test_only_sites or e.diagnosis is Diagnosis.OTHER for e in entries]
         ),
         problems=np.array([scan.problem for scan in scans]),
-        features=np.hstack([np.array([scan.features for scan in each]) for each in passes]),
+        features=_table(
+            [[v for each in scan for v in each.features] for scan in zip(*passes, strict=True)]
+        ),
+        gradable_views=np.hstack([np.array([scan.gradable for scan in each]) for each in passes]),
         backgrounds=np.array([scan.background for scan in scans]),
     )
 
 
-def _measure(_key: tuple[str, ...], views: tuple[str, ...], path: Path, models: Path) -> Measured:
-    """The problem and the background are those of the first view. `_key` is for the cache."""
-    features, segmenter = np.full((len(views), FEATURE_COUNT), np.nan), _segmenter(models)
-    try:
-        scan, unaltered = choose_frame(open_recording(path.read_bytes()), segmenter, None)
-    except (OSError, InputError) as error:
-        cause = error.strerror if isinstance(error, OSError) else error
-        return Measured(features, np.zeros(background.SIZE), f"unreadable: {cause}")
-    traced = [
-        unaltered if VIEWS[view] is original else segmenter.segment(VIEWS[view](scan.pixels))
-        for view in views
-    ]
-    analyses = [analyse(scan, segmentation) for segmentation in traced]
-    for row, analysis in zip(features, analyses, strict=True):
-        if analysis.markers:
-            row[:] = feature_vector(analysis.markers)
-    surroundings = background.background_features(scan.pixels, traced[0].boundaries)
-    return Measured(features, surroundings, ", ".join(found.code for found in analyses[0].problems))
+def central_frame(path: Path, analyser: Analyser) -> FrameAnalysis:
+    """A file's one frame, or the frame of a volume that is nearest to the pit."""
+    recording, frame = open_recording(path.read_bytes()), 0
+    if recording.frames > 1:
+        analyses = (analyser.analyse(recording.scan(frame)) for frame in recording.order())
+        frame = foveal_frame(
+            [FrameSummary.of(each, Limits.highest()) for each in analyses]
+        ).info.frame
+    return analyser.analyse(recording.scan(frame))
+
+
+def altered(analysis: FrameAnalysis, view: str, analyser: Analyser) -> FrameAnalysis:
+    if VIEWS[view] is original:
+        return analysis
+    return analyser.analyse(replace(analysis.scan, pixels=VIEWS[view](analysis.scan.pixels)))
 
 
 @lru_cache(maxsize=1)
-def _segmenter(models: Path) -> NetworkSegmenter:
+def analyser_of(models: Path) -> Analyser:
     cv2.setNumThreads(1)
-    return Bundle.load(models).network_segmenter
+    return Analyser(Bundle.load(models))
 
 
-def _file_hash(path: Path) -> str:
+def _measure(key: tuple[str, ...], views: tuple[str, ...], path: Path, models: Path) -> Measured:
+    """`key` is the file's hash, then the networks', which the cache tells results apart by."""
+    analyser = analyser_of(models)
+    try:
+        unaltered = central_frame(path, analyser)
+    except (OSError, InputError) as error:
+        cause = f"unreadable: {error.strerror if isinstance(error, OSError) else error}"
+        return Measured([None] * len(views), [False] * len(views), np.zeros(background.SIZE), cause)
+    network = analyser.bundle.appearance_network
+    member = network.member_for(key[0]) if network else None
+    analyses = [altered(unaltered, view, analyser) for view in views]
+    return Measured(
+        [analyser.measure(a, member).features if a.quality.readable else None for a in analyses],
+        [analysis.gradable for analysis in analyses],
+        background.background_features(unaltered.scan.pixels, unaltered.segmentation.boundaries),
+        ", ".join(problem.code for problem in unaltered.quality.problems),
+    )
+
+
+def _table(scans: list[list[Features | None]]) -> Features:
+    known = {
+        (i, j): f for i, views in enumerate(scans) for j, f in enumerate(views) if f is not None
+    }
+    if not known:
+        raise DatasetError(
+            f"None of the {len(scans)} labelled scans shows a retina that can be read."
+        )
+    table = np.zeros((len(scans), len(scans[0])), next(iter(known.values())).dtype)
+    for place, features in known.items():
+        table[place] = features
+    return table
+
+
+def file_hash(path: Path) -> str:
     try:
         with path.open("rb") as file:
             return hashlib.file_digest(file, "sha256").hexdigest()
@@ -110,7 +148,7 @@ def _file_hash(path: Path) -> str:
         return f"{path}: {error.strerror}"
 
 
-def _joined_patients(entries: Sequence[Entry], hashes: Sequence[str]) -> list[str]:
+def joined_patients(entries: Sequence[Entry], hashes: Sequence[str]) -> list[str]:
     """Patients who share a file are one patient: otherwise a test scan would be trained on."""
     patients, first_with = [entry.patient for entry in entries], dict[str, int]()
     for index, digest in enumerate(hashes):

@@ -47,7 +47,7 @@ def _answer(pipeline: Pipeline, job: Diagnose | Segment, data: bytes) -> Answer:
     if isinstance(job, Segment):
         tracing = pipeline.segment(data, job, job.segmenter).model_dump_json().encode()
         return Answer(json=tracing, content=tracing)
-    report = write_report(pipeline, data, job, job.format, job.id, job.subject)
+    report = write_report(pipeline.examine(data, job, job.id), job.format, job.subject)
     is_json = report.media_type == "application/json"
     json = report.content if is_json else report.result.model_dump_json().encode()
     return Answer(json, report.content, report.media_type, report.suffix, _summary(report.result))

@@ -7,8 +7,8 @@ import pytest
 
 from octdr.errors import DatasetError
 from octdr.evaluation.comparison import compare, comparison_tables, run
-from octdr.evaluation.comparison.opinions import DEFAULT, Family, Opinion, opinion_of
-from octdr.training.grader import gradable_labels
+from octdr.evaluation.comparison.answers import DEFAULT, Answers, Family, answers_of
+from octdr.training.classifier import gradable_labels
 from octdr.training.running import Runner
 from tests.cohorts import made_up_cohort
 
@@ -19,8 +19,8 @@ def tell_the_truth(training, held_out):
     assert not np.isin(held_out.patients, training.patients).any()
     yes = {grade: held_out.grades == grade for grade in gradable_labels(training)}
     return [
-        opinion_of(Family.METHOD, DEFAULT, (held_out.diagnoses == "dr") * 1.0, held_out),
-        *(Opinion(Family.GRADER, DEFAULT, rows * 1.0, rows, grade) for grade, rows in yes.items()),
+        answers_of(Family.METHOD, DEFAULT, (held_out.diagnoses == "dr") * 1.0, held_out),
+        *(Answers(Family.GRADER, DEFAULT, rows * 1.0, rows, grade) for grade, rows in yes.items()),
     ]
 
 
@@ -40,7 +40,7 @@ def test_each_answer_is_scored_against_its_own_scan_and_other_diseases_are_not(s
         ("severe", 20, 20),
         ("test-only sites", 4, 4),
     ]
-    assert [contest.group for contest in comparison.grading] == ["mild"]
+    assert [compared.group for compared in comparison.grading] == ["mild"]
     for table in comparison_tables(comparison):
         assert table.rows[0][table.header.index("Accuracy")] == "1.000 (1.000 to 1.000)"
 

@@ -2,14 +2,14 @@ import numpy as np
 import pytest
 
 from octdr.evaluation.comparison.stages import SVM_RIVALS, Level, network, stack, svm, vote
-from octdr.training.learners import Lesson
+from octdr.training.training_set import TrainingSet
 
 LEARNERS = SVM_RIVALS | {"SVM": svm, "network": lambda level: network(level, 30), "vote": vote}
 LABELS = np.arange(40) % 2 == 1
 
 
 def level_of(inputs, tested):
-    return Level(Lesson(inputs, LABELS, np.ones(40), np.arange(40) // 10), tested)
+    return Level(TrainingSet(inputs, LABELS, np.ones(40), np.arange(40) // 10), tested)
 
 
 @pytest.mark.parametrize("name", LEARNERS)
@@ -30,4 +30,4 @@ def test_the_next_stage_learns_from_answers_about_unseen_scans():
     noise = np.random.default_rng(0).normal(size=(40, 12))
     forests = stack(level_of(noise, noise), SVM_RIVALS["random forest"], np.split(np.arange(12), 2))
     assert ((forests.tested > 0.5) == LABELS[:, None]).mean() > 0.95
-    assert ((forests.lesson.inputs > 0.5) == LABELS[:, None]).mean() < 0.7
+    assert ((forests.examples.inputs > 0.5) == LABELS[:, None]).mean() < 0.7

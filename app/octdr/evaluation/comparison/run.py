@@ -9,15 +9,15 @@ from octdr.arrays import Mask
 from octdr.classification.models import probability
 from octdr.errors import DatasetError
 from octdr.evaluation.comparison import departures, graders, paper_2021
-from octdr.evaluation.comparison.opinions import (
+from octdr.evaluation.comparison.answers import (
+    Answers,
     Family,
-    Opinion,
+    answers_of,
     joined_folds,
-    opinion_of,
     originals,
-    plain_lesson,
+    plain_set,
 )
-from octdr.evaluation.comparison.scores import Contest, contest
+from octdr.evaluation.comparison.scores import GroupComparison, compare_on
 from octdr.evaluation.groups import dr_groups
 from octdr.evaluation.report import Report
 from octdr.evaluation.schemes import held_out_sets, run_folds
@@ -30,9 +30,9 @@ from octdr.training.running import Runner
 
 
 class Comparison(Record):
-    detection: list[Contest]
+    detection: list[GroupComparison]
     """DR against no DR: all scans, each grade with its sites' healthy scans, test-only sites."""
-    grading: list[Contest]
+    grading: list[GroupComparison]
     """Each grade that every fold learned against the rest of them, among gradable scans."""
 
 
@@ -50,11 +50,11 @@ def compare(cohort: Cohort, scheme: str, runner: Runner, seed: int = 0) -> Compa
     require_comparable(scheme)
     scored = cohort.diagnoses != Diagnosis.OTHER
     tests = [test for test in held_out_sets(cohort, scheme, seed) if (test & scored).any()]
-    answers = defaultdict[tuple[str, str], list[Opinion]](list)
+    answers = defaultdict[tuple[str, str], list[Answers]](list)
     for fold in run_folds("Comparing methods", ask_every_method, cohort, tests, runner):
-        for opinion in fold:
-            answers[opinion.grade, opinion.method].append(opinion)
-    by_question = defaultdict[str, list[Opinion]](list)
+        for one in fold:
+            answers[one.grade, one.method].append(one)
+    by_question = defaultdict[str, list[Answers]](list)
     for (grade, _), folds in answers.items():
         if len(folds) == len(tests):
             by_question[grade].append(joined_folds(folds, tests))
@@ -64,32 +64,32 @@ def compare(cohort: Cohort, scheme: str, runner: Runner, seed: int = 0) -> Compa
     )
 
 
-def ask_every_method(training: Cohort, held_out: Cohort) -> list[Opinion]:
+def ask_every_method(training: Cohort, held_out: Cohort) -> list[Answers]:
     default, fitted = fit_classifier(training), training.rows(training.fittable & training.gradable)
     known = fitted.rows(fitted.diagnoses != Diagnosis.OTHER)
-    lesson = plain_lesson(known, known.diagnoses == Diagnosis.DR)
-    encoders = fit_encoders(lesson.inputs)
-    deep_fusion = probability(fit_deep_fusion(encoders, lesson)(originals(held_out)))
+    examples = plain_set(known, known.diagnoses == Diagnosis.DR)
+    encoders = fit_encoders(examples.inputs)
+    deep_fusion = probability(fit_deep_fusion(encoders, examples)(originals(held_out)))
     return [
-        *departures.opinions(default, fitted, held_out),
-        *paper_2021.opinions(lesson, held_out),
-        opinion_of(Family.METHOD, "2018 paper", deep_fusion, held_out),
-        *graders.opinions(default, encoders, fitted, held_out),
+        *departures.method_answers(default, fitted, held_out),
+        *paper_2021.method_answers(examples, held_out),
+        answers_of(Family.METHOD, "2018 paper", deep_fusion, held_out),
+        *graders.method_answers(default, encoders, fitted, held_out),
     ]
 
 
-def _detection(cohort: Cohort, opinions: Sequence[Opinion]) -> list[Contest]:
+def _detection(cohort: Cohort, method_answers: Sequence[Answers]) -> list[GroupComparison]:
     dr, wanted = cohort.diagnoses == Diagnosis.DR, {"all", *cohort.grades}
     groups: dict[str, Mask] = {n: rows for n, rows in dr_groups(cohort).items() if n in wanted}
     if not cohort.fittable.all():
         groups["test-only sites"] = groups["all"] & ~cohort.fittable
-    return [contest(name, cohort, rows, dr, opinions) for name, rows in groups.items()]
+    return [compare_on(name, cohort, rows, dr, method_answers) for name, rows in groups.items()]
 
 
-def _grading(cohort: Cohort, by_grade: dict[str, list[Opinion]]) -> list[Contest]:
+def _grading(cohort: Cohort, by_grade: dict[str, list[Answers]]) -> list[GroupComparison]:
     if len(by_grade) < 2:
         return []
     rows = cohort.gradable & np.isin(cohort.grades, list(by_grade))
-    # Of two grades, the second's contest would be the first's in a mirror.
+    # Of two grades, the second's compared would be the first's in a mirror.
     grades = list(by_grade)[: 1 if len(by_grade) == 2 else None]
-    return [contest(g, cohort, rows, cohort.grades == g, by_grade[g]) for g in grades]
+    return [compare_on(g, cohort, rows, cohort.grades == g, by_grade[g]) for g in grades]

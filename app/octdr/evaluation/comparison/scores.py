@@ -1,4 +1,4 @@
-"""Scores every method's opinions on one group of scans."""
+"""Scores every method's method_answers on one group of scans."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -8,7 +8,7 @@ import numpy as np
 from octdr.arrays import Mask
 from octdr.card import Estimate
 from octdr.evaluation import measures
-from octdr.evaluation.comparison.opinions import DEFAULT, Family, Opinion
+from octdr.evaluation.comparison.answers import DEFAULT, Answers, Family
 from octdr.evaluation.figures import auc_within_sites
 from octdr.evaluation.measures import estimate
 from octdr.result import Record
@@ -31,40 +31,40 @@ class Score(Record):
     """`auc_within_sites` less the default's, on the same resampled patients."""
 
 
-class Contest(Record):
+class GroupComparison(Record):
     group: str
     positive_scans: int
     negative_scans: int
     scores: list[Score]
 
 
-def contest(
-    group: str, cohort: Cohort, rows: Mask, positive: Mask, opinions: Sequence[Opinion]
-) -> Contest:
+def compare_on(
+    group: str, cohort: Cohort, rows: Mask, positive: Mask, method_answers: Sequence[Answers]
+) -> GroupComparison:
     """Uses `rows` only. An ungradable scan counts as wrong."""
     positive = positive[rows]
     cohort = replace(cohort.rows(rows), diagnoses=np.where(positive, Diagnosis.DR, Diagnosis.NO_DR))
     counts = measures.resample_patients(cohort.patients)
-    within = {o.method: auc_within_sites(counts, o.scores[rows], cohort) for o in opinions}
+    within = {o.method: auc_within_sites(counts, o.scores[rows], cohort) for o in method_answers}
 
-    def score(opinion: Opinion) -> Score:
-        correct = cohort.gradable & (opinion.says_yes[rows] == positive)
-        own = within[opinion.method]
+    def score(one: Answers) -> Score:
+        correct = cohort.gradable & (one.says_yes[rows] == positive)
+        own = within[one.method]
         return Score(
-            family=opinion.family,
-            method=opinion.method,
+            family=one.family,
+            method=one.method,
             sensitivity=estimate(measures.mean(counts, correct, among=positive)),
             specificity=estimate(measures.mean(counts, correct, among=~positive)),
             f1=estimate(measures.f1(counts, correct, positive)),
             accuracy=estimate(measures.mean(counts, correct)),
-            auc=estimate(measures.auc(counts, opinion.scores[rows], positive)),
+            auc=estimate(measures.auc(counts, one.scores[rows], positive)),
             auc_within_sites=estimate(own),
-            against_default=None if opinion.method == DEFAULT else estimate(own - within[DEFAULT]),
+            against_default=None if one.method == DEFAULT else estimate(own - within[DEFAULT]),
         )
 
-    return Contest(
+    return GroupComparison(
         group=group,
         positive_scans=positive.sum(),
         negative_scans=(~positive).sum(),
-        scores=[score(o) for family in Family for o in opinions if o.family is family],
+        scores=[score(o) for family in Family for o in method_answers if o.family is family],
     )

@@ -13,8 +13,9 @@ from sklearn.neighbors import KNeighborsClassifier
 
 from octdr.arrays import Floats, Ints
 from octdr.classification.models import probability
-from octdr.evaluation.comparison.opinions import EVEN_ODDS
-from octdr.training.learners import Lesson, cross_fit, fit_network, fit_scaler, fit_svm_with_odds
+from octdr.evaluation.comparison.answers import EVEN_ODDS
+from octdr.training.learners import cross_fit, fit_network, fit_scaler, fit_svm_with_odds
+from octdr.training.training_set import TrainingSet
 
 SVM_PENALTY = 1.0
 NEIGHBOURS = 5
@@ -26,11 +27,13 @@ TREES = 25
 class Level:
     """The inputs to one stage, for the training scans and for the held-out ones."""
 
-    lesson: Lesson
+    examples: TrainingSet
     tested: Floats
 
     def columns(self, columns: Ints) -> "Level":
-        return Level(self.lesson.reading(self.lesson.inputs[:, columns]), self.tested[:, columns])
+        return Level(
+            self.examples.with_inputs(self.examples.inputs[:, columns]), self.tested[:, columns]
+        )
 
 
 Learner = Callable[[Level], tuple[Floats, Floats]]
@@ -40,24 +43,24 @@ Learner = Callable[[Level], tuple[Floats, Floats]]
 def stack(level: Level, learner: Learner, groups: Sequence[Ints]) -> Level:
     """The next level: one learner's output for each group of this level's columns."""
     trained, tested = zip(*(learner(level.columns(group)) for group in groups), strict=True)
-    return Level(level.lesson.reading(np.hstack(trained)), np.hstack(tested))
+    return Level(level.examples.with_inputs(np.hstack(trained)), np.hstack(tested))
 
 
 def svm(level: Level) -> tuple[Floats, Floats]:
-    model, odds = fit_svm_with_odds(level.lesson, SVM_PENALTY)
+    model, odds = fit_svm_with_odds(level.examples, SVM_PENALTY)
     return probability(odds), probability(model(level.tested))
 
 
 def network(level: Level, units: int) -> tuple[Floats, Floats]:
     """Inputs are standardised: probabilities vary too little to overcome the weight penalty."""
-    scaler = fit_scaler(level.lesson.inputs)
-    lesson = level.lesson.reading(scaler(level.lesson.inputs))
-    model, odds = cross_fit(partial(fit_network, units=units), lesson)
+    scaler = fit_scaler(level.examples.inputs)
+    examples = level.examples.with_inputs(scaler(level.examples.inputs))
+    model, odds = cross_fit(partial(fit_network, units=units), examples)
     return probability(odds), probability(model(scaler(level.tested)))
 
 
 def vote(level: Level) -> tuple[Floats, Floats]:
-    return _share_of_votes(level.lesson.inputs), _share_of_votes(level.tested)
+    return _share_of_votes(level.examples.inputs), _share_of_votes(level.tested)
 
 
 def _share_of_votes(probabilities: Floats) -> Floats:
@@ -67,11 +70,11 @@ def _share_of_votes(probabilities: Floats) -> Floats:
 
 
 def _estimated(estimator: Any, level: Level) -> tuple[Floats, Floats]:
-    def fit(part: Lesson) -> Callable[[Floats], Floats]:
+    def fit(part: TrainingSet) -> Callable[[Floats], Floats]:
         fitted = clone(estimator).fit(part.inputs, part.labels)
         return lambda inputs: fitted.predict_proba(inputs)[:, 1:]
 
-    model, held_out = cross_fit(fit, level.lesson)
+    model, held_out = cross_fit(fit, level.examples)
     return held_out, model(level.tested)
 
 

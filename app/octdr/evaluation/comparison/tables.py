@@ -1,11 +1,11 @@
 """A comparison as tables of text, each figure with its interval."""
 
 from octdr.evaluation.comparison.run import Comparison
-from octdr.evaluation.comparison.scores import Contest
+from octdr.evaluation.comparison.scores import GroupComparison
 from octdr.evaluation.tables import MEASURES, Table, shown
 
 _SHARED = ("sensitivity", "specificity", "f1", "accuracy", "auc", "auc_within_sites")
-COLUMNS = {name: MEASURES[name] for name in _SHARED} | {"against_default": "Less the default's"}
+COLUMNS = {name: MEASURES[name] for name in _SHARED} | {"against_default": "AUC difference"}
 
 
 def comparison_tables(comparison: Comparison) -> list[Table]:
@@ -16,12 +16,12 @@ def comparison_tables(comparison: Comparison) -> list[Table]:
     ]
 
 
-def _table(title: str, contest: Contest) -> Table:
+def _table(title: str, compared: GroupComparison) -> Table:
     return Table(
-        f"{title} ({contest.positive_scans} scans against {contest.negative_scans})",
+        f"{title} ({compared.positive_scans} scans against {compared.negative_scans})",
         ["Compares", "Method", *COLUMNS.values()],
         [
             [score.family, score.method, *(shown(getattr(score, name), True) for name in COLUMNS)]
-            for score in contest.scores
+            for score in compared.scores
         ],
     )

@@ -1,18 +1,40 @@
-"""Turns a cohort into the two-class problems that the models are fitted to."""
+"""The two-class problems that the models are fitted to, and how a cohort becomes one."""
+
+from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
-from octdr.classification.models import Scaler
+from octdr.arrays import Floats, Ints, Mask
 from octdr.errors import DatasetError
 from octdr.training.cohort import Cohort
 from octdr.training.folds import balancing_weights, deal_folds, joined
-from octdr.training.learners import Lesson
 from octdr.training.manifest import Diagnosis
 from octdr.training.views import TRAINING_VIEWS
 
 INNER_FOLDS = 4
 MIN_PATIENTS = 5
 """Of each class that a model is fitted to."""
+
+
+@dataclass(frozen=True)
+class TrainingSet:
+    """A row an example. One patient's rows share one fold."""
+
+    inputs: NDArray[Any]
+    """A matrix, or `Features`."""
+    labels: Mask
+    weights: Floats
+    folds: Ints
+
+    def rows(self, kept: Mask) -> "TrainingSet":
+        return TrainingSet(
+            self.inputs[kept], self.labels[kept], self.weights[kept], self.folds[kept]
+        )
+
+    def with_inputs(self, inputs: NDArray[Any]) -> "TrainingSet":
+        return replace(self, inputs=inputs)
 
 
 def require_both_classes(cohort: Cohort, least: int) -> None:
@@ -27,11 +49,11 @@ def require_both_classes(cohort: Cohort, least: int) -> None:
             )
 
 
-def lesson_for(cohort: Cohort, scaler: Scaler, positive: Diagnosis, negative: Diagnosis) -> Lesson:
+def training_set(cohort: Cohort, positive: Diagnosis, negative: Diagnosis) -> TrainingSet:
     """Each gradable training view is a row, with an equal part of its scan's weight."""
     cohort = cohort.rows(np.isin(cohort.diagnoses, [positive, negative]))
     labels, views = cohort.diagnoses == positive, cohort.features[:, : len(TRAINING_VIEWS)]
-    usable = ~np.isnan(views[..., 0])
+    usable = cohort.gradable_views[:, : len(TRAINING_VIEWS)]
     weights = balancing_weights(joined(cohort.sites, cohort.grades), labels) / usable.sum(axis=1)
     folds, scan = deal_folds(cohort.patients, cohort.strata, INNER_FOLDS), np.nonzero(usable)[0]
-    return Lesson(scaler(views[usable]), labels[scan], weights[scan], folds[scan])
+    return TrainingSet(views[usable], labels[scan], weights[scan], folds[scan])

@@ -7,10 +7,10 @@ from enum import StrEnum
 import numpy as np
 
 from octdr.arrays import Floats, Mask
+from octdr.classification.features import Features
 from octdr.training.cohort import Cohort
 from octdr.training.folds import balancing_weights, deal_folds
-from octdr.training.learners import Lesson
-from octdr.training.lessons import INNER_FOLDS
+from octdr.training.training_set import INNER_FOLDS, TrainingSet
 
 EVEN_ODDS = 0.5
 DEFAULT = "default"
@@ -27,7 +27,7 @@ class Family(StrEnum):
 
 
 @dataclass(frozen=True)
-class Opinion:
+class Answers:
     """One method's answer to a yes-or-no question about each scan."""
 
     family: Family
@@ -38,15 +38,15 @@ class Opinion:
     """The question is whether a scan has this grade, or, without one, whether it has DR."""
 
 
-def opinion_of(
+def answers_of(
     family: Family, method: str, scores: Floats, scans: Cohort, threshold: float = EVEN_ODDS
-) -> Opinion:
+) -> Answers:
     """As in the main report, an ungradable scan is at the threshold."""
     scores = np.where(scans.gradable, scores.ravel(), threshold)
-    return Opinion(family, method, scores, scores >= threshold)
+    return Answers(family, method, scores, scores >= threshold)
 
 
-def joined_folds(folds: Sequence[Opinion], tests: Sequence[Mask]) -> Opinion:
+def joined_folds(folds: Sequence[Answers], tests: Sequence[Mask]) -> Answers:
     """The held-out scans of every fold, in the cohort's order."""
     order = np.argsort(np.nonzero(np.array(tests))[1])
     return replace(
@@ -56,13 +56,13 @@ def joined_folds(folds: Sequence[Opinion], tests: Sequence[Mask]) -> Opinion:
     )
 
 
-def originals(cohort: Cohort) -> Floats:
-    """The unaltered scans' features. An ungradable scan gets zeros, which every model takes."""
-    return np.nan_to_num(cohort.features[:, 0])
+def originals(cohort: Cohort) -> Features:
+    """The unaltered scans' features. An unreadable scan has zeros, which every model takes."""
+    return cohort.features[:, 0]
 
 
-def plain_lesson(cohort: Cohort, labels: Mask) -> Lesson:
+def plain_set(cohort: Cohort, labels: Mask) -> TrainingSet:
     """As the papers trained: no altered copies and no site weights, but on equal classes."""
     classes = labels.astype(str)
     folds = deal_folds(cohort.patients, classes, INNER_FOLDS)
-    return Lesson(originals(cohort), labels, balancing_weights(classes, labels), folds)
+    return TrainingSet(originals(cohort), labels, balancing_weights(classes, labels), folds)

@@ -1,0 +1,136 @@
+"""Signs of disease on one traced frame, and the sizes from which they count as findings."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+
+import cv2
+import numpy as np
+
+from octdr.anatomy import CENTRE_RADIUS_UM, NORMAL_UM, Boundary, ColumnKind, Lesion
+from octdr.arrays import Floats
+from octdr.result import FindingCode
+from octdr.segmentation.curves import resample
+from octdr.segmentation.network import Segmentation
+
+OUTLINED = {
+    FindingCode.INTRARETINAL_FLUID: (Lesion.CYST, Boundary.ILM, Boundary.ONL_ELM),
+    FindingCode.SUBRETINAL_FLUID: (Lesion.SUBRETINAL_FLUID, Boundary.ONL_ELM, Boundary.BM),
+    FindingCode.HYPERREFLECTIVE_FOCI: (Lesion.FOCUS, Boundary.GCL_IPL, Boundary.ONL_ELM),
+    FindingCode.RPE_ELEVATION: (Lesion.DEPOSIT, Boundary.ELM_MZ, Boundary.BM),
+}
+"""The tracer's map for each, and the boundaries between which it can lie."""
+FLUID = {FindingCode.INTRARETINAL_FLUID, FindingCode.SUBRETINAL_FLUID}
+LIMIT_RANGES = {
+    FindingCode.INTRARETINAL_FLUID: (0.004, 0.01),
+    FindingCode.SUBRETINAL_FLUID: (0.006, 0.02),
+    FindingCode.HYPERREFLECTIVE_FOCI: (0.008, 0.025),
+    FindingCode.RPE_ELEVATION: (0.008, 0.3),
+    FindingCode.THICKENING: (0.2, 0.3),
+    FindingCode.EPIRETINAL_MEMBRANE: (0.5, 0.95),
+    FindingCode.MACULAR_HOLE: (0.5, 0.95),
+}
+"""Healthy scans set each limit within its range, so no training data can hide plain disease.
+The last two are of the image network's probabilities."""
+DOUBT = 2.5
+"""A sign on a frame of poor quality must pass its limit this many times over."""
+MIN_HEIGHT_CELLS = 2
+"""A lesion is present in a column from this height on."""
+SCALE_AGREEMENT = 1.2
+"""A stated pixel size judges thickness if it is within this factor of the anatomy's."""
+DISC_CLEARANCE_UM = 1500.0
+"""Nerve fibres thicken a healthy retina this near to the disc."""
+OUTLINE_ZOOM = 3
+
+
+@dataclass(frozen=True)
+class Sign:
+    code: FindingCode
+    size: float
+    """An outlined lesion's area in mm² as told from the anatomy, or thickening's share above
+    normal. It is compared with a limit, and never reported."""
+    columns: Floats = field(repr=False)
+    """The B-scan's columns in which it lies."""
+    area_px: float | None = None
+
+
+@dataclass(frozen=True)
+class Limits:
+    codes: list[str]
+    sizes: Floats
+
+    @classmethod
+    def highest(cls) -> "Limits":
+        return cls(list(LIMIT_RANGES), np.array([high for _, high in LIMIT_RANGES.values()]))
+
+    def exceeded(self, sizes: Mapping[FindingCode, float], doubt: bool) -> dict[FindingCode, float]:
+        """The findings among these signs, each as a multiple of its limit."""
+        multiples = {
+            FindingCode(code): sizes.get(FindingCode(code), 0) / limit
+            for code, limit in zip(self.codes, self.sizes.tolist(), strict=True)
+        }
+        return {
+            code: times for code, times in multiples.items() if times >= (DOUBT if doubt else 1)
+        }
+
+
+def find_signs(segmentation: Segmentation, stated_axial_um: float | None) -> list[Sign]:
+    """Needs at least a millimetre of traced retina."""
+    boundaries, overview = segmentation.boundaries, segmentation.overview
+    cell_px = boundaries.column_step * segmentation.window.row_step
+    signs = [_thickening(segmentation, stated_axial_um)]
+    for code, lesion in _lesion_maps(segmentation).items():
+        heights = np.count_nonzero(lesion > 0.5, axis=1)
+        area_px = float(heights.sum() * cell_px)
+        area_mm2 = area_px * overview.axial_um * overview.lateral_um / 1e6
+        signs.append(Sign(code, area_mm2, boundaries.columns[heights >= MIN_HEIGHT_CELLS], area_px))
+    return signs
+
+
+def outlines(segmentation: Segmentation, code: FindingCode) -> list[Floats]:
+    """Closed curves around a finding, each (points, 2) as columns and rows of the B-scan."""
+    if code not in OUTLINED:
+        return []
+    fine = cv2.resize(_lesion_maps(segmentation)[code], None, None, OUTLINE_ZOOM, OUTLINE_ZOOM)
+    contours, _ = cv2.findContours(
+        (fine > 0.5).view(np.uint8), cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_NONE
+    )
+    window, curves = segmentation.window, []
+    edges = np.array([window.paired_columns, window.to_image(np.zeros(1))])
+    for contour in contours:
+        if len(points := cv2.approxPolyDP(contour, 0.7, closed=True)[:, 0]) >= 3:
+            depth, across = (points.T + 0.5) / OUTLINE_ZOOM - 0.5
+            columns, tops = resample(edges, across)
+            curves.append(np.column_stack([columns, tops + depth * window.row_step]))
+    return curves
+
+
+def _lesion_maps(segmentation: Segmentation) -> dict[FindingCode, Floats]:
+    """(traced columns, strip rows): probabilities, which are 0 where that lesion cannot lie."""
+    rows = segmentation.window.from_image(segmentation.boundaries.rows).astype(np.float32)[
+        ..., None
+    ]
+    depths = np.arange(segmentation.lesions.shape[2], dtype=np.float32)
+    return {
+        code: segmentation.lesions[lesion] * ((depths > rows[top]) & (depths < rows[bottom]))
+        for code, (lesion, top, bottom) in OUTLINED.items()
+    }
+
+
+def _thickening(segmentation: Segmentation, stated_axial_um: float | None) -> Sign:
+    """The thickest millimetre against the inner ring, where a healthy macula is thickest, and
+    the central millimetre against the central subfield.
+    """
+    boundaries, overview = segmentation.boundaries, segmentation.overview
+    axial_um = overview.axial_um
+    if stated_axial_um and abs(np.log(stated_axial_um / axial_um)) < np.log(SCALE_AGREEMENT):
+        axial_um = stated_axial_um
+    thickness_um = (boundaries.rows[Boundary.BM] - boundaries.rows[Boundary.ILM]) * axial_um
+    count = max(round(2 * CENTRE_RADIUS_UM / (boundaries.column_step * overview.lateral_um)), 1)
+    running_um = np.convolve(np.nan_to_num(thickness_um), np.ones(count) / count, "same")
+    central = np.hypot(segmentation.x_um, overview.fovea_offset_um) < CENTRE_RADIUS_UM / 4
+    excess = running_um / np.where(central, NORMAL_UM["centre"][0], NORMAL_UM["inner"][0]) - 1
+    disc = overview.columns[overview.kinds[ColumnKind.DISC] > 0.5]
+    from_disc = np.abs(boundaries.columns[:, None] - disc).min(axis=1, initial=np.inf)
+    excess[from_disc * overview.lateral_um < DISC_CLEARANCE_UM] = 0
+    thick = excess >= LIMIT_RANGES[FindingCode.THICKENING][0]
+    return Sign(FindingCode.THICKENING, max(float(excess.max()), 0), boundaries.columns[thick])
