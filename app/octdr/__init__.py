@@ -1,4 +1,8 @@
-"""Finds diabetic retinopathy in OCT B-scans."""
+"""Finds diabetic retinopathy in OCT B-scans.
+
+Each function imports what it needs, so that the command line and the server start without the
+numerical libraries.
+"""
 
 from __future__ import annotations
 
@@ -6,29 +10,56 @@ from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from octdr.inference import environment_restored
+
 if TYPE_CHECKING:
     from octdr.pipeline import Pipeline
+    from octdr.reading.objects import ScanLike
     from octdr.result import Result
 
-__all__ = ["diagnose"]
+__all__ = ["diagnose", "diagnose_folder"]
 
 
-def diagnose(scan: str | Path | bytes, models: str | Path | None = None, **options: Any) -> Result:
-    """Diagnose a file, given as a path or as its bytes, or a folder that holds one volume.
+def diagnose(scan: ScanLike, models: str | Path | None = None, **options: Any) -> Result:
+    """Diagnose a path, a file's bytes, an open file, a Pillow image or a NumPy array.
 
+    A path may be a folder that holds one volume.
+    An array is (rows, columns), (rows, columns, 3 or 4) in RGB, or a volume with its frames first.
     `models` is a bundle's folder; the shipped bundle is the default. `options` are those of
-    `octdr.options.Options`. A file that cannot be used raises `octdr.errors.InputError`.
+    `octdr.options.Options`. A scan that cannot be used raises `octdr.errors.InputError`.
     """
+    pipeline = _pipeline(_folder(models))
     from octdr.options import Options
-    from octdr.reading.folders import read_scan
+    from octdr.reading.objects import as_file
 
-    data = read_scan(scan)
-    return _pipeline(Path(models).resolve() if models else None).diagnose(data, Options(**options))
+    return pipeline.diagnose(as_file(scan), Options(**options))
+
+
+def diagnose_folder(
+    folder: str | Path, models: str | Path | None = None, workers: int | None = None, **options: Any
+) -> list[dict[str, Any]]:
+    """A row for each scan under `folder`, with the CSV's columns, for `pandas.DataFrame`.
+
+    It runs in `workers` processes, one a CPU by default. A bad file gets a row with its error.
+    """
+    from octdr.workers.archive.run import tabulate
+    from octdr.workers.jobs import Diagnose
+    from octdr.workers.pool import PoolSettings
+
+    bundle = _pipeline(_folder(models)).bundle
+    return tabulate(
+        Path(folder), Diagnose.parse(options), bundle, PoolSettings.load(workers=workers)
+    )
+
+
+def _folder(models: str | Path | None) -> Path | None:
+    return Path(models).resolve() if models else None
 
 
 @cache
+@environment_restored()
 def _pipeline(models: Path | None) -> Pipeline:
-    # Imported here so that the command line starts without the numerical libraries.
+    import octdr.reading.dicom  # noqa: F401  Now, since GDCM sets a variable as it loads.
     from octdr.bundle import Bundle
     from octdr.pipeline import Pipeline
 

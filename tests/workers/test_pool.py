@@ -119,6 +119,12 @@ def test_models_that_cannot_diagnose_stop_start_up(bundle):
     assert workers() == []
 
 
+def test_a_bug_while_starting_is_raised_and_not_waited_for(monkeypatch):
+    monkeypatch.setattr(worker_module.pipes, "encode", None)
+    with pytest.raises(TypeError):
+        with_pool(None)
+
+
 def test_a_worker_starts_no_thread_for_numerics_or_telemetry(scan, monkeypatch):
     async def scenario(pool, worker):
         await pool.run(JOB, scan)

@@ -13,7 +13,7 @@ from pydantic import Field, PositiveInt, ValidationError
 from pydantic_settings import BaseSettings, SettingsConfigDict
 
 from octdr.bundle import Bundle
-from octdr.errors import NotReadyError, OctdrError, SettingsError
+from octdr.errors import NotReadyError, SettingsError
 from octdr.workers.jobs import Job, Reply
 from octdr.workers.worker import Source, Turn, Worker
 
@@ -115,7 +115,7 @@ class Pool:
                 failed_starts = 0
                 self.on_worker_lost()
                 logger.warning("A worker was lost or stopped, and is being replaced.")
-            except (OctdrError, OSError) as error:
+            except Exception as error:
                 if not first_start.done():
                     return first_start.set_exception(error)
                 logger.error("A worker could not be replaced: %s", error)

@@ -4,6 +4,7 @@ import asyncio
 import contextlib
 import os
 import sys
+from dataclasses import replace
 from typing import Self, cast
 
 from octdr.bundle import Bundle
@@ -53,6 +54,7 @@ class Worker:
 
     async def warm_up(self, bundle: Bundle, memory_bytes: int) -> int:
         """Returns the largest file that it reads, in bytes."""
+        bundle = replace(bundle)  # Without any models built from it, which cannot be pickled.
         try:
             greeting = cast(int | OctdrError, await self._exchange((bundle, memory_bytes)))
         except WorkerLostError as error:

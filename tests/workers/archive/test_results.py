@@ -9,7 +9,7 @@ from octdr.errors import FileAccessError, OutputError, UnreadableFileError
 from octdr.options import Options
 from octdr.result import Result
 from octdr.service.examples import DR, UNGRADABLE
-from octdr.workers.archive.listing import list_items
+from octdr.workers.archive.listing import Item, list_items
 from octdr.workers.archive.results import open_results
 from octdr.workers.jobs import Answer
 from octdr.workers.worker import worker_lost
@@ -95,6 +95,16 @@ def test_a_changed_file_is_done_again_and_its_old_result_is_kept_aside(results):
     assert outcomes(results) == ["ungradable", "dr", "dr"]
     assert file.backup.read_bytes() == before
     assert run(results)[0].backup is None
+
+
+def test_a_frames_own_row_gives_way_to_its_volumes(results):
+    scans("ungradable", "scans/1.dcm")
+    run(results)
+    volume = Item(Path("scans"), Path("scans"), False, (Path("scans/1.dcm"), Path("scans/2.dcm")))
+    scans("dr", "scans/2.dcm")
+    with open_results(results, [volume], DR.model.sha256, Options()) as file:
+        file.add(volume, REPLIES["dr"])
+    assert (outcomes(results), outcomes(file.backup)) == (["dr"], ["ungradable"])
 
 
 @pytest.mark.parametrize("change", [{"model": "new"}, {"axial_um": 2}, {"include": {"markers"}}])

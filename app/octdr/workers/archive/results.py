@@ -60,7 +60,8 @@ class ResultsFile:
 
     def carry_over(self, items: Sequence[Item]) -> None:
         """Copy every stored row, except those that this run will write anew."""
-        by_location = {location(item.path): item for item in items}
+        # A row that a file got by itself gives way to that of the volume which it has joined.
+        by_location = {location(path): item for item in items for path in (item.path, *item.parts)}
         self._file.write(self._format.header)
         for row in self._format.rows():
             if row is None:

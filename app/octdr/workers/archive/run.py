@@ -3,13 +3,17 @@
 import asyncio
 from collections import deque
 from collections.abc import AsyncGenerator, Awaitable, Callable, Iterable, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import AbstractAsyncContextManager, aclosing
+from pathlib import Path
+from threading import Event
 from typing import TYPE_CHECKING
 
 from octdr.bundle import Bundle
 from octdr.errors import ClusterError, OctdrError, WorkerLostError
-from octdr.workers.archive.listing import Item
-from octdr.workers.jobs import Job, OnDisk, Reply
+from octdr.workers.archive.listing import Item, list_items
+from octdr.workers.archive.table import TABULAR, Row, columns, flat_row
+from octdr.workers.jobs import Answer, Job, OnDisk, Reply
 from octdr.workers.pool import Pool, PoolSettings, available_cpus, cancel_all
 
 if TYPE_CHECKING:
@@ -19,6 +23,30 @@ FILES_IN_FLIGHT = 256
 """Enough to keep a cluster busy behind one slow cube; few enough to bound memory."""
 
 Submit = Callable[[Job, OnDisk], Awaitable[Reply]]
+
+
+def tabulate(folder: Path, job: Job, bundle: Bundle, settings: PoolSettings) -> list[Row]:
+    """An optional part that has no columns is kept whole, in a cell under its own name."""
+    whole, interrupted = sorted(map(str, job.include - TABULAR)), Event()
+    blank = dict.fromkeys([*columns(job.include), *whole]) | {"model_sha256": bundle.info.sha256}
+
+    async def collect() -> list[Row]:
+        rows = []
+        async with aclosing(diagnose_all(list_items([folder]), job, bundle, settings)) as replies:
+            async for item, reply in replies:
+                if interrupted.is_set():
+                    break
+                if reply is not None:
+                    rows.append(blank | flat_row(item.path, reply))
+                if isinstance(reply, Answer):
+                    rows[-1] |= reply.result.model_dump(mode="json", include=set(whole))
+        return rows
+
+    with ThreadPoolExecutor(1) as thread:  # A notebook's own thread already runs an event loop.
+        try:
+            return thread.submit(asyncio.run, collect()).result()
+        finally:
+            interrupted.set()
 
 
 async def diagnose_all(
