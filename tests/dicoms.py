@@ -21,9 +21,9 @@ def code(value, scheme, meaning):
     return [item(CodeValue=value, CodingSchemeDesignator=scheme, CodeMeaning=meaning)]
 
 
-def opt_dicom(pixels, **options):
+def opt_dicom(pixels, *facts, **options):
     """`opt_dataset`, as a file."""
-    return to_bytes(opt_dataset(pixels, **options))
+    return to_bytes(opt_dataset(pixels, *facts, **options))
 
 
 def to_bytes(dataset):

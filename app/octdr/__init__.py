@@ -6,8 +6,10 @@ numerical libraries.
 
 from __future__ import annotations
 
+from collections.abc import Iterable, Sequence
 from functools import cache
 from pathlib import Path
+from types import GeneratorType
 from typing import TYPE_CHECKING, Any
 
 from octdr.inference import environment_restored
@@ -16,8 +18,9 @@ if TYPE_CHECKING:
     from octdr.pipeline import Pipeline
     from octdr.reading.objects import ScanLike
     from octdr.result import Result
+    from octdr.visit_result import Visit
 
-__all__ = ["diagnose", "diagnose_folder"]
+__all__ = ["diagnose", "diagnose_folder", "visit"]
 
 
 def diagnose(scan: ScanLike, models: str | Path | None = None, **options: Any) -> Result:
@@ -50,6 +53,27 @@ def diagnose_folder(
     return tabulate(
         Path(folder), Diagnose.parse(options), bundle, PoolSettings.load(workers=workers)
     )
+
+
+def visit(
+    scans: Sequence[ScanLike],
+    prior: Sequence[ScanLike] = (),
+    models: str | Path | None = None,
+    **options: Any,
+) -> Visit:
+    """Examine a list of one patient's scans by eye, and compare them with any `prior` ones.
+
+    Each scan, `models` and `options` are as for `diagnose`. The options apply to every scan.
+    """
+    pipeline = _pipeline(_folder(models))
+    from octdr.options import Options
+    from octdr.pipeline import examine_visit
+    from octdr.reading.objects import as_file
+
+    def read(given: Any) -> Iterable[bytes]:  # One path or array would pass for a list.
+        return map(as_file, given if isinstance(given, list | tuple | GeneratorType) else [given])
+
+    return examine_visit(pipeline, read(scans), read(prior), Options(**options)).result
 
 
 def _folder(models: str | Path | None) -> Path | None:

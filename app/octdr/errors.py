@@ -70,6 +70,10 @@ class SeveralScansError(InputError):
         )
 
 
+class DifferentPatientsError(InputError):
+    code = "different_patients"
+
+
 class NoSuchFrameError(InputError):
     code = "no_such_frame"
 

@@ -65,3 +65,12 @@ def test_without_a_map_a_note_says_what_is_missing(pipeline, build, need):
     (note,) = (note for note in result.quality.notes if note.code == "no_thickness_map")
     assert result.thickness_map is None
     assert need in note.advice
+
+
+def test_radial_lines_that_are_tagged_as_parallel_give_no_map(pipeline):
+    volume = Volume(frames=13)
+    radial = np.stack([volume.scan(round(volume.foveal_frame)).pixels] * volume.frames)
+    data = to_bytes(volume_dataset(volume, radial))
+    result = pipeline.diagnose(data, Options(include={"thickness_map"}))
+    assert result.thickness_map is None
+    assert "no_thickness_map" in [note.code for note in result.quality.notes]

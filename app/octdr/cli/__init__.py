@@ -11,6 +11,7 @@ from octdr.cli.simulate import simulate
 from octdr.cli.train import train
 from octdr.cli.train_atlas import train_atlas
 from octdr.cli.train_segmenter import train_segmenter
+from octdr.cli.visit import visit
 from octdr.errors import OctdrError
 
 app = typer.Typer(
@@ -20,7 +21,7 @@ app = typer.Typer(
     rich_markup_mode=None,
     pretty_exceptions_enable=False,
 )
-CLINICAL = (serve, diagnose, bridge)
+CLINICAL = (serve, diagnose, visit, bridge)
 RESEARCH = (train, evaluate, simulate, score_layers, train_segmenter, train_atlas)
 for command in (*CLINICAL, *RESEARCH):
     app.command()(command)

@@ -2,5 +2,6 @@
 
 from octdr.pipeline.diagnosis import Pipeline
 from octdr.pipeline.examination import Examination
+from octdr.pipeline.visit import VisitExamination, examine_visit
 
-__all__ = ["Examination", "Pipeline"]
+__all__ = ["Examination", "Pipeline", "VisitExamination", "examine_visit"]

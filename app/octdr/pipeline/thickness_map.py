@@ -62,7 +62,9 @@ def map_thickness(
     if not (info.axial_um and info.lateral_um):
         return no_map("pixel sizes. Send DICOM that states them, or `axial_um` and `lateral_um`")
     raster = recording.raster(info.lateral_um)
-    if raster is None:
+    stored = sorted(frames, key=lambda frame: frame.info.frame)
+    from_pit_um = np.array([each.fovea_offset_um if each.readable else np.nan for each in stored])
+    if raster is None or not raster.fits(from_pit_um):
         return no_map(
             "a raster whose file says truly where each line lies. "
             "Radial and circular scans, and TIFF stacks, have none"

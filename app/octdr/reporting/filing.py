@@ -11,6 +11,7 @@ from pydicom import Dataset
 from octdr.errors import InputError
 from octdr.pipeline import Examination
 from octdr.reading.dicom.facts import header_text
+from octdr.reading.patient import scan_date
 
 NAMESPACE = UUID("6f0c7d52-3b1e-4c8a-9a57-0d2e5b7c41f3")
 """Stands for octdr: the root of report identifiers, and the name of its own code system."""
@@ -36,7 +37,7 @@ def file_under(examination: Examination, subject: str | None) -> Filing:
     return Filing(
         patient_id=patient_id or None,
         issuer=header_text(source, "IssuerOfPatientID") or None,
-        scanned=_scan_date(source),
+        scanned=scan_date(examination.scan),
         key=_key(examination, patient_id),
     )
 
@@ -55,15 +56,6 @@ def _agreed_patient_id(in_file: str, subject: str) -> str:
             "right scan, and leave `subject` out to use the file's own ID."
         )
     return in_file or subject
-
-
-def _scan_date(source: Dataset) -> date | None:
-    for keyword in ("AcquisitionDateTime", "AcquisitionDate", "StudyDate"):
-        try:
-            return date.fromisoformat(header_text(source, keyword)[: len("YYYYMMDD")])
-        except ValueError:
-            continue
-    return None
 
 
 def _key(examination: Examination, patient_id: str) -> UUID:

@@ -6,11 +6,13 @@ from dataclasses import dataclass, field
 from importlib import import_module
 from typing import TYPE_CHECKING
 
+from octdr.errors import InvalidParameterError
 from octdr.options import ReportFormat
 from octdr.result import Result
+from octdr.visit_result import Visit
 
 if TYPE_CHECKING:
-    from octdr.pipeline import Examination
+    from octdr.pipeline import Examination, VisitExamination
 
 
 @dataclass(frozen=True)
@@ -19,13 +21,14 @@ class Report:
     media_type: str
     suffix: str
     """For a file name, with its dot."""
-    result: Result = field(repr=False)
+    result: Result | Visit = field(repr=False)
 
 
 @dataclass(frozen=True)
 class Writer:
     module: str
-    """Has `write(examination, subject) -> bytes`. Imported on first use, as some are slow to."""
+    """Has `write(examination, subject) -> bytes`, and may have `write_visit` likewise. Imported on
+    first use, as some are slow to."""
     media_type: str
     suffix: str
 
@@ -40,9 +43,14 @@ WRITERS = {
 
 
 def write_report(
-    examination: Examination, format: ReportFormat, subject: str | None = None
+    examination: Examination | VisitExamination, format: ReportFormat, subject: str | None = None
 ) -> Report:
     """`subject` is the patient ID to file the report under, if the scan has none of its own."""
-    writer = WRITERS[format]
-    content = import_module(f"{__package__}.{writer.module}").write(examination, subject)
-    return Report(content, writer.media_type, writer.suffix, examination.result)
+    writer, result = WRITERS[format], examination.result
+    module = import_module(f"{__package__}.{writer.module}")
+    write = getattr(module, "write_visit" if isinstance(result, Visit) else "write", None)
+    if write is None:
+        raise InvalidParameterError(
+            f"`format`: A visit has no {format} report. Ask for each scan's."
+        )
+    return Report(write(examination, subject), writer.media_type, writer.suffix, result)

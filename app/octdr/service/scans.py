@@ -12,7 +12,8 @@ from octdr.service import schema
 from octdr.service.admission import Admission
 from octdr.service.observer import problem_response, record_of
 from octdr.service.upload import read_upload
-from octdr.workers.jobs import Answer, Diagnose, Job, Report, Segment, gather
+from octdr.visit_result import Visit
+from octdr.workers.jobs import Answer, Diagnose, ExamineVisit, Job, Report, Segment, gather
 from octdr.workers.pool import Pool
 
 
@@ -39,6 +40,16 @@ def scan_routes(pool: Pool, admission: Admission, upload_timeout_s: float) -> AP
         """As /diagnose, but described as a file: a generated client reads one type a route."""
         return await answer(request, Report)
 
+    @router.post(
+        "/visit",
+        response_model=Visit,
+        responses=schema.REPORTS,
+        openapi_extra=schema.scan_request(ExamineVisit) | {"requestBody": schema.VISIT_BODY},
+    )
+    async def visit(request: Request) -> Response:
+        """One patient's scans: an outcome for each eye, and the change since any earlier scans."""
+        return await answer(request, ExamineVisit)
+
     @router.post("/segment", response_model=Tracing, openapi_extra=schema.scan_request(Segment))
     async def segment(request: Request) -> Response:
         """Trace the 13 boundaries of any B-scan, gradable or not."""
@@ -49,12 +60,14 @@ def scan_routes(pool: Pool, admission: Admission, upload_timeout_s: float) -> AP
         job = kind.parse(gather(query), record.id)  # A bad query is refused before the body.
         admission.screen(int(request.headers.get("content-length", 0)))
         with admission.memory() as claim:
-            upload = await read_upload(request, claim, upload_timeout_s)
+            upload = await read_upload(request, claim, upload_timeout_s, kind is ExamineVisit)
             record.input_sha256, record.input_bytes = upload.hash.hexdigest(), upload.payload.size
             if upload.fields:
                 values = gather([*query, *upload.fields])
                 subject = values.pop("subject", None)
                 job = kind.parse(values, record.id, subject)
+            if kind is ExamineVisit:
+                job = job.model_copy(update={"files": tuple(upload.files)})
             with admission.place():
                 async with _while_connected(request):
                     reply = await pool.run(job, upload.payload)

@@ -13,11 +13,11 @@ from octdr.workers.jobs import Diagnose, Job, Segment
 Responses = dict[int | str, dict[str, Any]]
 
 _BYTES = {"schema": {"type": "string", "format": "binary"}}
-_FORM = {
+_FORM: dict[str, Any] = {
     "type": "object",
     "required": ["file"],
     "properties": {
-        "file": {**_BYTES["schema"], "description": "DICOM, PNG, JPEG, TIFF or BMP."},
+        "file": {**_BYTES["schema"], "description": "DICOM, an image, `.vol` or a ZIP."},
         "subject": {
             "type": "string",
             "default": "",
@@ -35,6 +35,15 @@ _BODY = {
     "required": True,
     "description": "The scan. Its format is told from its content.",
     "content": {"multipart/form-data": {"schema": _FORM}, "application/octet-stream": _BYTES},
+}
+_SCANS = {"type": "array", "items": _BYTES["schema"]}
+_VISIT_FIELDS = _FORM["properties"] | {
+    "file": _SCANS | {"description": "Each of today's scans."},
+    "prior": _SCANS | {"description": "Each earlier scan."},
+}
+VISIT_BODY = {
+    "required": True,
+    "content": {"multipart/form-data": {"schema": _FORM | {"properties": _VISIT_FIELDS}}},
 }
 _REFERENCE = "#/components/schemas/{model}"
 

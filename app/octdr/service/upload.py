@@ -4,6 +4,7 @@ import asyncio
 import hashlib
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from dataclasses import dataclass
 
 from python_multipart.exceptions import FormParserError
 from python_multipart.multipart import MultipartParser, parse_options_header
@@ -15,12 +16,14 @@ from octdr.errors import (
     MalformedUploadError,
     MissingFileError,
     SlowUploadError,
+    TooLargeError,
 )
 from octdr.workers.pipes import Payload
 
 SLOWEST_BYTES_PER_S = 8000
-FILE_FIELD = "file"
+FILE_FIELD, PRIOR_FIELD = "file", "prior"
 MAX_FIELDS = 16
+MAX_VISIT_FILES = 16
 MAX_FIELD_BYTES = 1024
 
 
@@ -29,22 +32,27 @@ class Upload:
         self.payload = Payload()
         self.hash = hashlib.sha256()
         self.fields: list[tuple[str, str]] = []
+        self.files: list[tuple[str, int]] = []
+        """The field and the length of each file in `payload`."""
 
     def append(self, data: bytes | memoryview) -> None:
         self.payload.append(data)
         self.hash.update(data)
 
 
-async def read_upload(request: Request, claim: Callable[[int], None], patience_s: float) -> Upload:
-    """Take the scan from the multipart field `file`, or else the whole body as the scan."""
+async def read_upload(
+    request: Request, claim: Callable[[int], None], patience_s: float, of_visit: bool = False
+) -> Upload:
+    """Take the scans from the multipart form, or else the whole body as the scan."""
     upload = Upload()
     media_type, parameters = parse_options_header(request.headers.get("content-type"))
     if media_type.strip() == b"multipart/form-data":
-        form = FormReader(parameters.get(b"boundary", b""), upload.append)
+        form = FormReader(parameters.get(b"boundary", b""), upload.append, of_visit)
         await _stream(request, claim, form.write, patience_s)
-        upload.fields = form.finish()
+        upload.fields, upload.files = form.finish(), form.files
     else:
         await _stream(request, claim, upload.append, patience_s)
+        upload.files = [(FILE_FIELD, upload.payload.size)]
     if not upload.payload.size:
         raise MissingFileError(
             "No scan was sent, or it is empty. Send it as the multipart field `file`, or as the "
@@ -75,12 +83,23 @@ async def _stream(
         raise HungUpError from error
 
 
-class FormReader:
-    """Passes the field `file` to `on_file`, piece by piece, and keeps the other fields."""
+@dataclass
+class _File:
+    field: str
+    has_name: bool
+    size: int = 0
 
-    def __init__(self, boundary: bytes, on_file: Callable[[memoryview], None]) -> None:
-        self._on_file = on_file
+
+class FormReader:
+    """Passes the scans to `on_file`, piece by piece, and keeps the other fields."""
+
+    def __init__(
+        self, boundary: bytes, on_file: Callable[[memoryview], None], of_visit: bool = False
+    ) -> None:
+        self._on_file, self._of_visit = on_file, of_visit
         self._fields: list[tuple[str, bytearray]] = []
+        self._files: list[_File] = []
+        self._in_file = False
         self._header = self._value = self._disposition = b""
         self._complete = False
         with _parsing():
@@ -96,6 +115,11 @@ class FormReader:
                 },
             )
 
+    @property
+    def files(self) -> list[tuple[str, int]]:
+        """Less what a browser sends for an input that was left empty."""
+        return [(file.field, file.size) for file in self._files if file.size or file.has_name]
+
     def write(self, chunk: bytes) -> None:
         with _parsing():
             self._parser.write(chunk)
@@ -105,7 +129,7 @@ class FormReader:
         if not self._complete:
             raise _malformed()
         try:
-            return [(name, value.decode()) for name, value in self._fields if name != FILE_FIELD]
+            return [(name, value.decode()) for name, value in self._fields]
         except UnicodeDecodeError as error:
             raise InvalidParameterError("Send each text field as UTF-8.") from error
 
@@ -123,19 +147,28 @@ class FormReader:
     def _begin_field(self) -> None:
         _, parameters = parse_options_header(self._disposition)
         name, self._disposition = parameters.get(b"name", b"").decode("latin-1"), b""
-        if parameters.get(b"filename") and name != FILE_FIELD:
-            raise MissingFileError("Send the scan, and no other file, in the field `file`.")
-        if name == FILE_FIELD and name in dict(self._fields):
-            raise InvalidParameterError("Send one scan a request.")
-        if len(self._fields) == MAX_FIELDS:
+        has_name = bool(parameters.get(b"filename"))
+        self._in_file = name == FILE_FIELD or (self._of_visit and name == PRIOR_FIELD)
+        if self._in_file:
+            if self._files and not self._of_visit:
+                raise InvalidParameterError("Send one scan a request, or several to /visit.")
+            if len(self._files) == MAX_VISIT_FILES:
+                raise TooLargeError(f"Send no more than {MAX_VISIT_FILES} files a visit.")
+            self._files.append(_File(name, has_name))
+        elif has_name:
+            raise MissingFileError(
+                "Send each scan in the field `file` or, to /visit, an earlier one in `prior`."
+            )
+        elif len(self._fields) == MAX_FIELDS:
             raise InvalidParameterError(f"Send no more than {MAX_FIELDS} fields.")
-        self._fields.append((name, bytearray()))
+        else:
+            self._fields.append((name, bytearray()))
 
     def _add_to_field(self, data: bytes, start: int, end: int) -> None:
-        name, value = self._fields[-1]
-        if name == FILE_FIELD:
+        if self._in_file:
+            self._files[-1].size += end - start
             self._on_file(memoryview(data)[start:end])
-        elif len(value) + end - start <= MAX_FIELD_BYTES:
+        elif len(value := self._fields[-1][1]) + end - start <= MAX_FIELD_BYTES:
             value.extend(data[start:end])
         else:
             raise InvalidParameterError(

@@ -60,6 +60,13 @@ class Report(Diagnose):
     format: ReportFormat = Field(ReportFormat.PDF, description="The form of the report.")
 
 
+class ExamineVisit(Diagnose):
+    """Of a visit. Its files follow one another in the upload."""
+
+    files: SkipJsonSchema[tuple[tuple[str, int], ...]] = ()
+    """Each one's form field, and its length."""
+
+
 class Segment(Job):
     segmenter: SegmenterName = Field(SegmenterName.NETWORK, description="What traces the layers.")
     format: Literal["json"] = Field("json", description="A tracing has no other form.")
@@ -96,7 +103,7 @@ class Summary:
 @dataclass(frozen=True)
 class Answer:
     json: bytes = field(repr=False)
-    """The `Result` or the `Tracing`."""
+    """The `Result`, the `Visit` or the `Tracing`."""
     content: bytes = field(repr=False)
     """The same, in the format that was asked for."""
     media_type: str = "application/json"

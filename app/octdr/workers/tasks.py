@@ -1,17 +1,19 @@
 """The work itself, as done inside a worker."""
 
 import io
+from collections.abc import Iterator
 
 from PIL import Image
 
 from octdr.errors import FileAccessError, TooLargeError, as_octdr_error
-from octdr.pipeline import Pipeline
+from octdr.pipeline import Pipeline, examine_visit
 from octdr.reading.folders import pack
 from octdr.reading.limits import MAX_UPLOAD_BYTES, check_bytes
 from octdr.reporting import write_report
 from octdr.result import Result
 from octdr.simulation import simulate
-from octdr.workers.jobs import Answer, Diagnose, OnDisk, Reply, Segment, Summary
+from octdr.visit_result import Visit
+from octdr.workers.jobs import Answer, Diagnose, ExamineVisit, OnDisk, Reply, Segment, Summary
 
 
 def warm_up(pipeline: Pipeline) -> int:
@@ -47,19 +49,34 @@ def _answer(pipeline: Pipeline, job: Diagnose | Segment, data: bytes) -> Answer:
     if isinstance(job, Segment):
         tracing = pipeline.segment(data, job, job.segmenter).model_dump_json().encode()
         return Answer(json=tracing, content=tracing)
-    report = write_report(pipeline.examine(data, job, job.id), job.format, job.subject)
+    examined = (
+        examine_visit(pipeline, _files(job, data, "file"), _files(job, data, "prior"), job, job.id)
+        if isinstance(job, ExamineVisit)
+        else pipeline.examine(data, job, job.id)
+    )
+    report = write_report(examined, job.format, job.subject)
     is_json = report.media_type == "application/json"
     json = report.content if is_json else report.result.model_dump_json().encode()
     return Answer(json, report.content, report.media_type, report.suffix, _summary(report.result))
 
 
-def _summary(result: Result) -> Summary:
+def _files(job: ExamineVisit, upload: bytes, wanted: str) -> Iterator[bytes]:
+    start = 0
+    for field, size in job.files:
+        if field == wanted:
+            yield upload[start : start + size]
+        start += size
+
+
+def _summary(result: Result | Visit) -> Summary:
+    """A visit counts as one diagnosis, with the quality of its worst scan."""
+    scans = [result] if isinstance(result, Result) else [s for e in result.eyes for s in e.scans]
     return Summary(
         outcome=result.outcome,
-        dr_probability=result.dr_probability,
-        quality_score=result.quality.score,
-        problems=tuple(issue.code for issue in result.quality.problems),
-        notes=tuple(issue.code for issue in result.quality.notes),
+        dr_probability=result.dr_probability if isinstance(result, Result) else None,
+        quality_score=min(scan.quality.score for scan in scans),
+        problems=tuple(issue.code for scan in scans for issue in scan.quality.problems),
+        notes=tuple(issue.code for scan in scans for issue in scan.quality.notes),
     )
 
 

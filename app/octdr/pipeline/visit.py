@@ -1,0 +1,137 @@
+"""One patient's scans, sorted by eye, with one verdict for each eye and one for the visit."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from uuid import uuid4
+
+from octdr.errors import DifferentPatientsError, InputError, MissingFileError
+from octdr.options import Laterality, Options
+from octdr.pipeline.change import compare
+from octdr.pipeline.diagnosis import Pipeline
+from octdr.pipeline.examination import Examination
+from octdr.reading.patient import Patient
+from octdr.result import Outcome, Priority, QualityIssue
+from octdr.visit_result import Change, Eye, Visit
+
+EYES: tuple[Laterality, ...] = ("R", "L")
+_REFERRED = (Outcome.DR, Outcome.OTHER_ABNORMALITY)
+_OF_AN_EYE = (*_REFERRED, Outcome.NO_DR, Outcome.UNGRADABLE)
+"""A good retake makes up for a bad scan."""
+_OF_A_VISIT = (*_REFERRED, Outcome.UNGRADABLE, Outcome.NO_DR)
+"""A healthy eye does not make up for one that was not graded."""
+
+
+@dataclass(frozen=True)
+class EyeExamination:
+    laterality: Laterality | None
+    scans: list[Examination] = field(repr=False)
+    priors: list[Examination] = field(repr=False)
+
+    @cached_property
+    def change(self) -> Change | None:
+        return compare(self.scans, self.priors) if self.priors else None
+
+    @cached_property
+    def result(self) -> Eye:
+        outcome = min((scan.outcome for scan in self.scans), key=_OF_AN_EYE.index)
+        return Eye(
+            laterality=self.laterality,
+            outcome=outcome,
+            refer=_refer(outcome),
+            priority=_highest([scan.priority for scan in self.scans]),
+            scans=[scan.result for scan in self.scans],
+            change=self.change,
+        )
+
+
+@dataclass(frozen=True)
+class VisitExamination:
+    id: str
+    eyes: list[EyeExamination]
+    """The right, the left, then one for each scan whose eye is unknown."""
+    notes: list[QualityIssue]
+
+    @cached_property
+    def result(self) -> Visit:
+        eyes = [eye.result for eye in self.eyes]
+        outcome = min((eye.outcome for eye in eyes), key=_OF_A_VISIT.index)
+        return Visit(
+            id=self.id,
+            outcome=outcome,
+            refer=_refer(outcome),
+            priority=_highest([eye.priority for eye in eyes]),
+            eyes=eyes,
+            notes=self.notes,
+        )
+
+
+def examine_visit(
+    pipeline: Pipeline,
+    files: Iterable[bytes],
+    priors: Iterable[bytes],
+    options: Options,
+    id: str | None = None,
+) -> VisitExamination:
+    """`options` apply to every file. Each is taken from its iterable when its turn comes."""
+    id, patients = id or str(uuid4()), list[Patient]()
+
+    def examine(name: str, sent: Iterable[bytes]) -> Iterator[Examination]:
+        for number, data in enumerate(sent, 1):
+            try:
+                examination = pipeline.examine(data, options, f"{id}/{name}/{number}")
+                patients.append(patient := Patient.of(examination.scan))
+                if any(patient.differs_from(other) for other in patients):
+                    raise DifferentPatientsError(
+                        "Its patient is not that of the files before it. Send one patient's scans."
+                    )
+            except InputError as error:
+                error.args = (f"`{name}` {number}: {error}",)
+                raise
+            yield examination
+
+    if not (today := list(examine("file", files))):
+        raise MissingFileError("A visit needs at least one of today's scans, as `file`.")
+    earlier = list(examine("prior", priors))
+    eyes = [
+        EyeExamination(side, scans, _of_eye(earlier, side))
+        for side in EYES
+        if (scans := _of_eye(today, side))
+    ]
+    eyes += [EyeExamination(None, [scan], []) for scan in _of_eye(today, None)]
+    return VisitExamination(id, eyes, list(_notes(eyes, len(earlier), patients)))
+
+
+def _of_eye(scans: Sequence[Examination], side: Laterality | None) -> list[Examination]:
+    return [scan for scan in scans if scan.scan.info.laterality == side]
+
+
+def _refer(outcome: Outcome) -> bool | None:
+    return None if outcome is Outcome.UNGRADABLE else outcome in _REFERRED
+
+
+def _highest(priorities: Sequence[Priority | None]) -> Priority | None:
+    return next((priority for priority in Priority if priority in priorities), None)
+
+
+def _notes(
+    eyes: Sequence[EyeExamination], priors: int, patients: Sequence[Patient]
+) -> Iterator[QualityIssue]:
+    sides = [eye.laterality for eye in eyes]
+    if None in sides:
+        yield QualityIssue(
+            code="eye_unknown",
+            advice="A scan that does not state its eye is listed apart, and compared with nothing.",
+        )
+    elif len(sides) == 1:
+        yield QualityIssue(code="one_eye", advice="The outcome is of one eye: scan the other too.")
+    if unused := priors - sum(len(eye.priors) for eye in eyes):
+        yield QualityIssue(
+            code="prior_unused",
+            advice=f"{unused} earlier scan(s) were not used: they name no eye scanned today.",
+        )
+    if not all(patient.is_known_to_be(patients[0]) for patient in patients[1:]):
+        yield QualityIssue(
+            code="patient_unconfirmed",
+            advice="Not every file names the patient. Check that all are of one person.",
+        )
