@@ -38,6 +38,7 @@ def made_up_cohort(patients=16, effect=0.6, diagnoses=("no_dr", "dr", "other")):
     diagnosis, sites = np.array(diagnoses)[kind], np.where(patient // len(diagnoses) % 2, "a", "b")
     return Cohort(
         paths=np.arange(len(patient)).astype(str),
+        digests=np.arange(len(patient)).astype(str),
         patients=patient.astype(str),
         sites=sites,
         diagnoses=diagnosis,

@@ -27,7 +27,8 @@ class Estimate(Record):
     value: float
     low: float
     high: float
-    """`low` to `high` is a 95% interval, from a bootstrap over patients."""
+    """`low` to `high` is a 95% interval, from a bootstrap over patients. For a perfect score,
+    which every resample repeats, it is the exact binomial interval."""
 
 
 class Figures(Record):
@@ -84,6 +85,8 @@ class ModelCard(Record):
     limits: list[str] = LIMITS
     lacks: list[str] = []
     """What this bundle cannot tell, for want of training labels."""
+    kept: list[str] = []
+    """The parts of an earlier bundle that the training data could not refit."""
     grades: list[str] = []
     training_data: list[SiteData] = []
     sources: list[Source] = []
@@ -92,6 +95,8 @@ class ModelCard(Record):
     figures: list[Figures] = []
     outcomes: list[OutcomeCounts] = []
     warnings: list[str] = []
+    calibrations: list[str] = []
+    """What each run of `octdr calibrate` did, and what to expect of it."""
 
     def segmenter_sources(self) -> list[Source]:
         """The credits that pass to a bundle which copies this one's segmenter."""

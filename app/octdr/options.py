@@ -22,6 +22,14 @@ class SegmenterName(StrEnum):
     ATLAS = "atlas"
 
 
+class Method(StrEnum):
+    """What a trained bundle takes its DR probability from."""
+
+    DEFAULT = "default"
+    PAPER_2021 = "2021"
+    PAPER_2018 = "2018"
+
+
 class ReportFormat(StrEnum):
     JSON = "json"
     PNG = "png"

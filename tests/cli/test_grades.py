@@ -6,9 +6,12 @@ import pytest
 from typer.testing import CliRunner
 
 from octdr.bundle import Bundle
+from octdr.classification.features import PAPER
 from octdr.cli import app
 from octdr.evaluation.comparison.stages import SVM_RIVALS
 from octdr.pipeline import Pipeline
+from octdr.simulation.grades import Stage, simulate_stage
+from tests.scans import encode
 
 GRADES = ["mild_moderate", "subclinical"]
 
@@ -70,3 +73,20 @@ def test_every_method_is_compared_in_the_terminal_the_json_and_the_page(
     for text in (printed, (tmp_path / "report.html").read_text()):
         assert "naive Bayes" in text
         assert "Graders compared: mild_moderate against the rest" in text
+
+
+@pytest.mark.parametrize("method", ["2021", "2018"])
+def test_each_papers_own_classifier_is_served_with_the_sites_grades(dataset, tmp_path, method):
+    run("train", *dataset, "--method", method, "--out", tmp_path)
+    pipeline = Pipeline(Bundle.load(tmp_path))
+    classifier = pipeline.bundle.classifier
+    assert (classifier.retina, classifier.appearance, classifier.differential) == (None,) * 3
+    assert (classifier.autoencoders is not None) == (method == "2018")
+    assert set(classifier.stack.marker_svms.names) == set(PAPER)
+    healthy, diseased = (
+        [pipeline.diagnose(encode(simulate_stage(2000 + n, stage).pixels)) for n in range(8)]
+        for stage in (Stage.HEALTHY, Stage.MILD_MODERATE)
+    )
+    assert sum(result.dr_probability < 0.5 for result in healthy) >= 6
+    assert sum(result.dr_probability > 0.5 for result in diseased) >= 6
+    assert {result.grade.label for result in diseased if result.grade} <= set(GRADES)

@@ -49,12 +49,45 @@ def test_training_lists_unreadable_scans_and_writes_a_bundle_that_serves(run, fo
     assert (result["refer"], result["model"]["version"]) == (True, "ours-1")
 
 
-def test_evaluation_writes_both_reports(run, folder, trained):
-    run("evaluate", "scans/manifest.csv")
+@pytest.mark.parametrize("folds", [[], ["--folds", "4"]])
+def test_evaluation_writes_both_reports(run, folder, trained, folds):
+    run("evaluate", "scans/manifest.csv", *folds)
     report = json.loads((folder / "evaluation" / "report.json").read_text())
     assert report["figures"][0]["ungradable"] == 2
     assert report["figures"][0]["auc"]["value"] > 0.8
     assert "<svg" in (folder / "evaluation" / "report.html").read_text()
+
+
+def test_training_on_few_scans_keeps_the_other_disease_model_and_shows_both_bundles(
+    folder, trained
+):
+    ours, shipped = (Bundle.load(path).classifier for path in (folder / "ours", None))
+    kept, original = (each.differential.not_healthy.linear.weights for each in (ours, shipped))
+    assert (kept == original).all()
+    assert "Kept the model of other diseases" in trained.stdout
+    assert "Specificity, old" in trained.stdout
+
+
+def test_evaluation_scores_the_served_bundle_and_pictures_its_errors(run, folder, trained):
+    rows = [f"scans/oedema_{n}.png,p{n},{'dr' if n < 5 else 'no_dr'}" for n in range(8)]
+    (folder / "swapped.csv").write_text("\n".join(["path,patient,diagnosis", *rows]))
+    done = run("evaluate", "swapped.csv", "--models", "ours", "--out", "swapped", "--stress")
+    report = json.loads((folder / "swapped" / "report.json").read_text())
+    figures = report["figures"][0]
+    assert figures["sensitivity"] == pytest.approx({"value": 1, "low": 0.478, "high": 1}, abs=1e-3)
+    assert figures["specificity"]["value"] == 0
+    assert report["predictive_values"]["positive"]["value"] == pytest.approx(0.1)
+    assert report["outcomes_changed"]["mirrored"] == 0
+    assert "8 of these 8 scans were in the bundle's training data" in done.stdout
+    assert (folder / "swapped" / "report.html").read_text().count("data:image/jpeg") == 3
+
+
+def test_evaluation_of_one_class_gives_the_figures_that_exist(run, folder, trained):
+    (folder / "one.csv").write_text("path,patient,diagnosis\nscans/healthy_1.png,p,no_dr\n")
+    run("evaluate", "one.csv", "--out", "one")
+    figures = json.loads((folder / "one" / "report.json").read_text())["figures"][0]
+    assert (figures["auc"], figures["sensitivity"], figures["no_dr_scans"]) == (None, None, 1)
+    assert figures["specificity"]["high"] - figures["specificity"]["low"] > 0.9
 
 
 def test_a_failed_run_leaves_the_bundle_as_it_was(run, folder, trained):

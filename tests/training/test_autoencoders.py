@@ -1,9 +1,10 @@
 import numpy as np
 import pytest
 
+from octdr.classification.autoencoders import cdf
 from octdr.classification.features import PAPER
 from octdr.markers.percentiles import LEVELS
-from octdr.training.autoencoders import cdf, fit_deep_fusion, fit_encoders
+from octdr.training.autoencoders import fit_deep_fusion, fit_encoders
 from octdr.training.training_set import TrainingSet
 from tests.cohorts import made_up_features
 

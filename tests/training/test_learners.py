@@ -54,7 +54,11 @@ def test_a_network_fitted_to_a_few_scans_is_not_flat():
 
 
 @pytest.mark.parametrize(
-    "fit", [learners.fit_monotone_logistic, lambda rows: learners.fit_monotone_network(rows, 30)]
+    "fit",
+    [
+        lambda rows: learners.fit_monotone_logistic(rows, 1),
+        lambda rows: learners.fit_monotone_network(rows, 30),
+    ],
 )
 def test_a_monotone_fit_learns_the_true_log_odds_and_ignores_an_input_that_runs_backward(fit):
     examples = gaussian_set()

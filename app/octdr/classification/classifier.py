@@ -1,13 +1,14 @@
 """Adds up the branches of evidence, and gives one verdict with its reasons."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
-from scipy.special import softmax
+from scipy.special import log_expit, softmax
 
 from octdr.anatomy import Layer
 from octdr.arrays import Floats
+from octdr.classification.autoencoders import DeepFusion
 from octdr.classification.features import Features, matrix, sign_sizes
 from octdr.classification.models import BlockModel, Linear, probability
 from octdr.classification.stack import LayerStack, StackOdds
@@ -67,11 +68,16 @@ class Differential:
 class Grader:
     labels: list[str]
     """The grades that the training manifest used."""
-    scores: BlockModel
+    scores: BlockModel | None = None
+    autoencoders: list[DeepFusion] = field(default_factory=list)
+    """In place of `scores`, the 2018 paper's second stage: each grade against the rest."""
 
     def __call__(self, features: Features) -> Floats:
         """(scans, grades): probabilities."""
-        return np.asarray(softmax(self.scores(features), axis=-1))
+        if self.scores:
+            return np.asarray(softmax(self.scores(features), axis=-1))
+        odds = np.hstack([grade(features) for grade in self.autoencoders])
+        return np.asarray(softmax(log_expit(odds), axis=-1))
 
 
 @dataclass(frozen=True)
@@ -86,13 +92,17 @@ class Classifier:
     retina: BlockModel | None = None
     lesions: BlockModel | None = None
     appearance: BlockModel | None = None
+    autoencoders: DeepFusion | None = None
     differential: Differential | None = None
     grader: Grader | None = None
     marker_version: int = MARKER_VERSION
+    trained_on: list[str] = field(default_factory=list)
+    """The start of the SHA-256 of each file that it was fitted to."""
 
     @property
-    def branches(self) -> list[BlockModel]:
-        return [branch for branch in (self.retina, self.lesions, self.appearance) if branch]
+    def branches(self) -> list[BlockModel | DeepFusion]:
+        every = (self.retina, self.lesions, self.appearance, self.autoencoders)
+        return [branch for branch in every if branch]
 
     def judge_frame(self, features: Features, gradable: bool) -> Verdict | None:
         """None if the frame is of poor quality and shows no plain disease."""

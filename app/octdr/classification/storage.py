@@ -3,7 +3,7 @@
 import io
 from collections.abc import Iterator, Mapping
 from dataclasses import fields, is_dataclass
-from typing import Any, get_args
+from typing import Any, get_args, get_origin
 
 import numpy as np
 
@@ -32,7 +32,10 @@ def _flatten(record: Any, prefix: str) -> Iterator[tuple[str, Any]]:
         value = getattr(record, field.name)
         if is_dataclass(value):
             yield from _flatten(value, f"{prefix}{field.name}.")
-        elif value is not None:
+        elif isinstance(value, list) and any(map(is_dataclass, value)):
+            for index, item in enumerate(value):
+                yield from _flatten(item, f"{prefix}{field.name}.{index}.")
+        elif value is not None and np.size(value):
             yield prefix + field.name, value
 
 
@@ -42,10 +45,22 @@ def _rebuild(kind: Any, arrays: Mapping[str, Any], prefix: str) -> Any:
         name = prefix + field.name
         if name in arrays:
             array = arrays[name]
-            values[field.name] = array.tolist() if field.type in (int, float, list[str]) else array
+            values[field.name] = (
+                array.tolist() if field.type in (int, float, str, list[str]) else array
+            )
         elif any(key.startswith(f"{name}.") for key in arrays):
             inner = next(filter(is_dataclass, (field.type, *get_args(field.type))))
-            values[field.name] = _rebuild(inner, arrays, f"{name}.")
+            if get_origin(field.type) is list:
+                items = {
+                    key.removeprefix(name).split(".")[1]
+                    for key in arrays
+                    if key.startswith(f"{name}.")
+                }
+                values[field.name] = [
+                    _rebuild(inner, arrays, f"{name}.{i}.") for i in range(len(items))
+                ]
+            else:
+                values[field.name] = _rebuild(inner, arrays, f"{name}.")
     return kind(**values)
 
 

@@ -3,12 +3,14 @@
 import typer
 
 from octdr.cli.bridge import bridge
+from octdr.cli.calibrate import calibrate
 from octdr.cli.diagnose import diagnose
 from octdr.cli.evaluate import evaluate
 from octdr.cli.score_layers import score_layers
 from octdr.cli.serve import serve
 from octdr.cli.simulate import simulate
 from octdr.cli.train import train
+from octdr.cli.train_appearance import train_appearance
 from octdr.cli.train_atlas import train_atlas
 from octdr.cli.train_segmenter import train_segmenter
 from octdr.cli.visit import visit
@@ -22,8 +24,9 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
 )
 CLINICAL = (serve, diagnose, visit, bridge)
-RESEARCH = (train, evaluate, simulate, score_layers, train_segmenter, train_atlas)
-for command in (*CLINICAL, *RESEARCH):
+SITE = (evaluate, calibrate, train)
+RESEARCH = (simulate, score_layers, train_segmenter, train_appearance, train_atlas)
+for command in (*CLINICAL, *SITE, *RESEARCH):
     app.command()(command)
 
 

@@ -6,7 +6,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Annotated
 
-from typer import BadParameter, Option
+from typer import Option
 
 from octdr.cli import datasets
 from octdr.cli.options import Models
@@ -38,13 +38,10 @@ def train_segmenter(
 
     Needs the segmenter extra, and about an hour of CPU. Run octdr train on the result.
     """
-    from importlib.util import find_spec
-
-    if not (find_spec("torch") and find_spec("onnx")):
-        raise BadParameter("This needs the segmenter extra: see Training in docs/segmentation.md.")
+    datasets.require_torch()
     from joblib import Memory
 
-    from octdr.bundle import Bundle, Part
+    from octdr.bundle import Part
     from octdr.training.drawn import read_drawn_scans
     from octdr.training.manifest import read_manifest
     from octdr.training.segmenter.loop import train_networks
@@ -64,11 +61,5 @@ def train_segmenter(
     locator, tracer = train_networks(
         scans, base.parts[Part.LOCATOR], base.parts[Part.TRACER], checkpoints, effort
     )
-    card = base.manifest.card.model_copy(
-        update={"figures": [], "outcomes": [], "method": "", "warnings": []}
-    )
-    # The old classifier would give wrong answers on these networks' markers.
-    parts = base.parts | {Part.LOCATOR: locator, Part.TRACER: tracer, Part.CLASSIFIER: b""}
-    Bundle.of(parts, base.manifest.version, card).save(out)
+    datasets.save_networks(base, {Part.LOCATOR: locator, Part.TRACER: tracer}, out)
     shutil.rmtree(checkpoints)  # A later run must not take them for its own.
-    print(f"Wrote {out}. Now fit its classifier: octdr train MANIFEST --out {out}")

@@ -29,7 +29,9 @@ def trace_curves(name: str, cohort: Cohort, predictions: Predictions) -> Curves:
     return Curves(
         group=name,
         roc=_roc(dr, scores),
-        background_roc=_roc(dr, predictions.controls),
+        background_roc=[]
+        if np.isnan(predictions.controls).any()
+        else _roc(dr, predictions.controls),
         reliability=[(scores[rows].mean().round(3), dr[rows].mean().round(3)) for rows in filled],
     )
 

@@ -25,25 +25,28 @@ def score_group(name: str, cohort: Cohort, predictions: Predictions) -> Figures:
     outcomes, counts = predictions.outcomes[:, 0], measures.resample_patients(cohort.patients)
     graded = outcomes != Outcome.UNGRADABLE
     correct = graded & ((outcomes != Outcome.NO_DR) == dr)
+    dr_patients, no_dr_patients = cohort.patient_count(dr), cohort.patient_count(~dr)
+    fewer, controls = min(dr_patients, no_dr_patients), predictions.controls
+    stack = auc_within_sites(counts, predictions.stack_probabilities, cohort)
     return Figures(
         group=name,
         dr_scans=dr.sum(),
-        dr_patients=cohort.patient_count(dr),
+        dr_patients=dr_patients,
         no_dr_scans=(~dr).sum(),
-        no_dr_patients=cohort.patient_count(~dr),
+        no_dr_patients=no_dr_patients,
         ungradable=(~graded).sum(),
-        auc=estimate(measures.auc(counts, scores, dr)),
-        auc_within_sites=estimate(auc_within_sites(counts, scores, cohort)),
-        stack_auc_within_sites=estimate(
-            auc_within_sites(counts, predictions.stack_probabilities, cohort)
-        ),
-        sensitivity=estimate(measures.mean(counts, correct, among=dr)),
-        specificity=estimate(measures.mean(counts, correct, among=~dr)),
-        f1=estimate(measures.f1(counts, correct, dr)),
-        accuracy=estimate(measures.mean(counts, correct)),
+        auc=estimate(measures.auc(counts, scores, dr), fewer),
+        auc_within_sites=estimate(auc_within_sites(counts, scores, cohort), fewer),
+        stack_auc_within_sites=estimate(stack, fewer),
+        sensitivity=estimate(measures.mean(counts, correct, among=dr), dr_patients),
+        specificity=estimate(measures.mean(counts, correct, among=~dr), no_dr_patients),
+        f1=estimate(measures.f1(counts, correct, dr), fewer) if fewer else None,
+        accuracy=estimate(measures.mean(counts, correct), len(set(cohort.patients))),
         brier=estimate(measures.mean(counts, (scores - dr) ** 2, among=graded)),
         calibration_error=estimate(measures.calibration_error(counts * graded, scores, dr)),
-        background_auc=estimate(measures.auc(counts, predictions.controls, dr)),
+        background_auc=None
+        if np.isnan(controls).any()
+        else estimate(measures.auc(counts, controls, dr), fewer),
     )
 
 

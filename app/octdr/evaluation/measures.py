@@ -22,10 +22,16 @@ def resample_patients(patients: Labels) -> Floats:
     return np.vstack([np.ones(len(names)), draws])[:, patient]
 
 
-def estimate(samples: Floats) -> Estimate | None:
+def estimate(samples: Floats, patients: int = 0) -> Estimate | None:
+    """For a share, give the number of `patients` that it rests on. Every resample repeats a
+    share of 0 or 1, so that gets the exact binomial interval.
+    """
     if np.isnan(samples[0]):
         return None
     low, high = np.nanpercentile(samples, [2.5, 97.5]).round(4)
+    if patients and samples[0] in (0, 1):
+        sure = round(0.025 ** (1 / patients), 4)
+        low, high = (sure, 1) if samples[0] else (0, 1 - sure)
     return Estimate(value=samples[0].round(4), low=low, high=high)
 
 

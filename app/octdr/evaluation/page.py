@@ -1,11 +1,12 @@
 """A report as one HTML page that needs no other file. All text is escaped."""
 
-from collections.abc import Sequence
+from base64 import b64encode
+from collections.abc import Mapping, Sequence
 from html import escape
 
 from octdr.card import INTENDED_USE
 from octdr.evaluation.curves import Curves, Points
-from octdr.evaluation.report import Report
+from octdr.evaluation.report import Report, ScanPrediction
 from octdr.evaluation.tables import Table, report_tables
 
 STYLE = """
@@ -14,6 +15,8 @@ table { border-collapse: collapse; font-size: 13px; font-variant-numeric: tabula
 th, td { border-bottom: 1px solid #d5dce3; padding: .3rem .6rem; text-align: left }
 .warning { background: #fff4d6; border-left: 4px solid #b97d00; padding: .4rem .8rem }
 figure { display: inline-block; margin: .5rem 1.5rem .5rem 0 }
+figure.error { width: 340px; vertical-align: top; overflow-wrap: anywhere; font-size: 13px }
+img { width: 340px; height: 230px }
 svg { width: 220px; font-size: 6px }
 polyline, rect { fill: none; stroke: #b7c1cb; stroke-width: .5 }
 .model { stroke: #0b5cad; stroke-width: 1.4 }
@@ -22,7 +25,11 @@ circle { fill: #0b5cad }
 """
 
 
-def report_page(report: Report, more_tables: Sequence[Table] = ()) -> str:
+def report_page(
+    report: Report, more_tables: Sequence[Table] = (), pictures: Mapping[str, bytes] | None = None
+) -> str:
+    """`pictures` holds a JPEG for some of the errors, by path."""
+    errors = [_error(s, (pictures or {}).get(s.path)) for s in report.scans if s.is_error]
     ungraded = [
         [scan.path, scan.diagnosis, scan.problem]
         for scan in report.scans
@@ -37,9 +44,20 @@ def report_page(report: Report, more_tables: Sequence[Table] = ()) -> str:
         *map(_table, [*report_tables(report, full=True), *more_tables]),
         "<h2>ROC and reliability</h2><p>Solid: the model. Dashed: the background alone.</p>",
         *map(_plots, report.curves),
+        f"<h2>Errors: {len(errors)}</h2>",
+        *errors,
         _table(Table("Scans without a verdict", ["File", "Diagnosis", "Cause"], ungraded)),
     ]
     return "\n".join(parts)
+
+
+def _error(scan: ScanPrediction, jpeg: bytes | None) -> str:
+    picture = (
+        f'<img alt="" src="data:image/jpeg;base64,{b64encode(jpeg).decode()}">' if jpeg else ""
+    )
+    reasons = f" for {', '.join(scan.reasons)}" if scan.reasons else ""
+    caption = f"{scan.path}: labelled {scan.diagnosis}, called {scan.outcome}{reasons}"
+    return f'<figure class="error">{picture}<figcaption>{escape(caption)}</figcaption></figure>'
 
 
 def _table(table: Table) -> str:

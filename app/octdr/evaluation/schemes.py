@@ -3,6 +3,7 @@
 from collections.abc import Callable, Sequence
 from typing import Any, TypeVar
 
+import joblib
 import numpy as np
 
 from octdr.arrays import Mask
@@ -66,8 +67,8 @@ def run_folds(
     tests: Sequence[Mask],
     runner: Runner,
 ) -> list[T]:
-    """`job(training scans, held-out scans)` for each held-out set. It is a module's function."""
-    key = (job.__module__, job.__qualname__, cohort.fingerprint())
+    """`job(training scans, held-out scans)` for each held-out set."""
+    key = (joblib.hash(job), cohort.fingerprint())
     return runner.map(
         title, _run_fold, [(key, test, job, cohort) for test in tests], ["job", "cohort"]
     )

@@ -19,6 +19,7 @@ MEASURES = {
     "calibration_error": "Calibration error",
 }
 HEADLINE_MEASURES = 5
+FEW_GROUPS = 3
 
 
 class Table(NamedTuple):
@@ -28,18 +29,41 @@ class Table(NamedTuple):
 
 
 def report_tables(report: Report, full: bool) -> list[Table]:
-    """The short form, for a terminal, has fewer measures and no intervals."""
+    """The short form, for a terminal, has fewer measures, and intervals only for a few groups."""
     recalls = [[grade, shown(recall, full)] for grade, recall in report.grade_recall.items()]
     changes = [[view, f"{share:.1%}"] for view, share in report.outcomes_changed.items()]
     outcomes = [[c.group, str(c.patients), *_shares(c.outcomes)] for c in report.outcomes]
+    values = report.predictive_values
+    at = (
+        [[f"{values.prevalence:.1%}", shown(values.positive, True), shown(values.negative, True)]]
+        if values
+        else []
+    )
     tables = [
         _figures_table(report.figures, full),
+        Table("Predictive values", ["Prevalence of DR", "Of a referral", "Of no referral"], at),
         Table("Outcomes by true diagnosis", ["Group", "Patients", *Outcome], outcomes),
         _findings_table(report.outcomes),
         Table("Grades of scans called dr", ["True grade", "Given that grade"], recalls),
         Table("Referrals changed by altering the image", ["Alteration", "Changed"], changes),
     ]
     return [table for table in tables if table.rows]
+
+
+def side_by_side(new: Report, old: Report) -> Table:
+    """A newly trained bundle's figures, and those of the bundle that it would replace."""
+    earlier = {figures.group: figures for figures in old.figures}
+    names = ("auc", "sensitivity", "specificity")
+    rows = [
+        [
+            f.group,
+            *(shown(getattr(each, n), False) for n in names for each in (earlier[f.group], f)),
+        ]
+        for f in new.figures
+        if f.group in earlier
+    ]
+    header = [f"{MEASURES[name]}, {which}" for name in names for which in ("old", "new")]
+    return Table("The old bundle as served, and the new one in folds", ["Group", *header], rows)
 
 
 def shown(estimate: Estimate | None, interval: bool) -> str:
@@ -51,8 +75,9 @@ def shown(estimate: Estimate | None, interval: bool) -> str:
 
 def _figures_table(groups: list[Figures], full: bool) -> Table:
     names = list(MEASURES)[: None if full else HEADLINE_MEASURES]
+    intervals = full or len(groups) <= FEW_GROUPS
     sizes = ["Group", "DR scans (patients)", "No DR", "Ungradable"]
-    rows = [[*_sizes(f), *(shown(getattr(f, name), full) for name in names)] for f in groups]
+    rows = [[*_sizes(f), *(shown(getattr(f, name), intervals) for name in names)] for f in groups]
     return Table("DR against no DR", [*sizes, *(MEASURES[name] for name in names)], rows)
 
 

@@ -1,6 +1,5 @@
 """Fits a whole classifier, limits included, on the scans that it is given and no others."""
 
-from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -12,7 +11,9 @@ from octdr.classification.classifier import Classifier, Differential, Grader
 from octdr.classification.features import Features, has_block, matrix
 from octdr.classification.models import BlockModel, Linear, Scaler, probability
 from octdr.findings import LIMIT_RANGES, Limits
+from octdr.options import Method
 from octdr.training import learners
+from octdr.training.autoencoders import fit_deep_fusion, fit_encoders
 from octdr.training.cohort import Cohort
 from octdr.training.folds import balancing_weights
 from octdr.training.learners import cross_fit, fit_monotone_logistic, fit_scaler
@@ -21,10 +22,12 @@ from octdr.training.stack import fit_against_healthy, fit_stack
 from octdr.training.training_set import (
     MIN_PATIENTS,
     TrainingSet,
+    plain_set,
     require_both_classes,
     training_set,
 )
 
+EVEN_ODDS = 0.5
 DR_FALSE_ALARMS = 0.04
 OTHER_FALSE_ALARMS = 0.015
 FINDING_FALSE_ALARMS = 0.005
@@ -34,6 +37,9 @@ RETINA_PENALTY = 6000.0
 LESION_PENALTY = 10.0
 DIFFERENTIAL_PENALTY = 300.0
 GRADER_PENALTY = 100.0
+WEIGHT_PENALTY = 100.0
+PATIENTS_TO_REPLACE = 40
+"""With fewer of a kind, a site keeps the part that an earlier bundle learned from that kind."""
 LESIONS = [name for name in blocks.RETINA if name.endswith(".extent")]
 WHOLE_RETINA = blocks.PAPER + [name for name in blocks.RETINA if name not in LESIONS]
 
@@ -41,29 +47,68 @@ Branch = tuple[BlockModel, Floats]
 """A model, and its out-of-fold log-odds for each row."""
 
 
-def fit_classifier(cohort: Cohort) -> Classifier:
+def fit_classifier(
+    cohort: Cohort, method: Method = Method.DEFAULT, base: Classifier | None = None
+) -> Classifier:
+    """`base` supplies the parts that these scans are too few to refit."""
     require_both_classes(cohort, MIN_PATIENTS)
     cohort = cohort.rows(cohort.fittable & cohort.gradable)
     examples = training_set(cohort, Diagnosis.DR, Diagnosis.NO_DR)
-    stack, stack_odds = fit_stack(examples)
-    branches = {
-        "retina": fit_against_healthy(examples, WHOLE_RETINA, RETINA_PENALTY),
-        "lesions": _fit_lesions(examples),
-    }
-    if has_block(examples.inputs, blocks.APPEARANCE_DR):
-        branches["appearance"] = _appearance(examples, dr=1, other=0)
-    odds = np.hstack([stack_odds, *(held_out for _, held_out in branches.values())])
-    weights = fit_monotone_logistic(examples.with_inputs(odds))
-    return Classifier(
-        stack=stack,
+    stack, stack_odds = fit_stack(examples, paper_only=method is not Method.DEFAULT)
+    limits = fit_limits(cohort.features[cohort.diagnoses == Diagnosis.NO_DR, 0])
+    alone = Linear(np.ones((1, 1)), np.zeros(1))
+    fitted = Classifier(stack, alone, EVEN_ODDS, limits, trained_on=cohort.short_digests)
+    if method is Method.PAPER_2021:
+        return replace(fitted, grader=fit_grader(cohort))
+    if method is Method.PAPER_2018:
+        return _with_autoencoders(fitted, cohort, examples)
+
+    retina, lesions = (
+        fit_against_healthy(examples, WHOLE_RETINA, RETINA_PENALTY),
+        _fit_lesions(examples),
+    )
+    appearance = _appearance(examples, dr=1, other=0)
+    weights, odds = _weigh([stack_odds, retina[1], lesions[1]], appearance, examples)
+    fitted = replace(
+        fitted,
         weights=weights,
-        threshold=screening_threshold(weights(odds)[~examples.labels]),
-        limits=fit_limits(cohort.features[cohort.diagnoses == Diagnosis.NO_DR, 0]),
-        retina=branches["retina"][0],
-        lesions=branches["lesions"][0],
-        appearance=branches["appearance"][0] if "appearance" in branches else None,
+        threshold=screening_threshold(odds[~examples.labels]),
+        retina=retina[0],
+        lesions=lesions[0],
+        appearance=appearance[0] if appearance else None,
         differential=fit_differential(cohort),
         grader=fit_grader(cohort),
+    )
+    return _with_kept_parts(fitted, base, cohort) if base else fitted
+
+
+def _with_kept_parts(fitted: Classifier, base: Classifier, cohort: Cohort) -> Classifier:
+    def too_few(diagnosis: Diagnosis) -> bool:
+        return cohort.patient_count(cohort.diagnoses == diagnosis) < PATIENTS_TO_REPLACE
+
+    other = base.differential if too_few(Diagnosis.OTHER) else None
+    return replace(
+        fitted,
+        limits=base.limits if too_few(Diagnosis.NO_DR) else fitted.limits,
+        differential=other or fitted.differential,
+        grader=fitted.grader or base.grader,
+        trained_on=sorted({*fitted.trained_on, *base.trained_on}),
+    )
+
+
+def _with_autoencoders(fitted: Classifier, cohort: Cohort, examples: TrainingSet) -> Classifier:
+    """The stack then has no weight, and only gives each layer its probability."""
+    encoders, labels = fit_encoders(examples.inputs), gradable_labels(cohort)
+    graded = cohort.rows(np.isin(cohort.grades, labels))
+    stages = [
+        fit_deep_fusion(encoders, plain_set(graded, graded.grades == label))
+        for label in labels * (len(labels) > 1)
+    ]
+    return replace(
+        fitted,
+        weights=Linear(np.array([[0.0], [1.0]]), np.zeros(1)),
+        autoencoders=fit_deep_fusion(encoders, examples),
+        grader=Grader(labels, autoencoders=stages) if stages else None,
     )
 
 
@@ -126,8 +171,10 @@ def _fit_lesions(examples: TrainingSet) -> Branch:
     return BlockModel(blocks.DR_LESIONS, scaler, linear), held_out
 
 
-def _appearance(examples: TrainingSet, dr: float, other: float) -> Branch:
+def _appearance(examples: TrainingSet, dr: float, other: float) -> Branch | None:
     """A mix of the image network's log-odds, which are out of fold already."""
+    if not has_block(examples.inputs, blocks.APPEARANCE_DR):
+        return None
     unscaled = Scaler(np.zeros(2), np.ones(2), np.inf)
     mix = Linear(np.array([[dr], [other]], float), np.zeros(1))
     model = BlockModel([blocks.APPEARANCE_DR, blocks.APPEARANCE_OTHER], unscaled, mix)
@@ -137,15 +184,25 @@ def _appearance(examples: TrainingSet, dr: float, other: float) -> Branch:
 def _fit_other(examples: TrainingSet, names: list[str], dr: float) -> Branch:
     """An SVM for other diseases, added to the image network's word if there is one."""
     scaler = fit_scaler(matrix(examples.inputs, names))
-    branches = [learners.fit_block_svm(examples, names, scaler, DIFFERENTIAL_PENALTY)]
-    if has_block(examples.inputs, blocks.APPEARANCE_OTHER):
-        branches.append(_appearance(examples, dr, other=1))
-    return _added(branches, examples)
+    svm, svm_odds = learners.fit_block_svm(examples, names, scaler, DIFFERENTIAL_PENALTY)
+    appearance = _appearance(examples, dr, other=1)
+    mix, odds = _weigh([svm_odds], appearance, examples)
+    each = learners.side_by_side([svm, appearance[0]] if appearance else [svm])
+    return replace(
+        each, linear=Linear(each.linear.weights @ mix.weights, mix(each.linear.bias))
+    ), odds
 
 
-def _added(branches: Sequence[Branch], examples: TrainingSet) -> Branch:
-    odds = np.hstack([held_out for _, held_out in branches])
-    mix = fit_monotone_logistic(examples.with_inputs(odds))
-    each = learners.side_by_side([model for model, _ in branches])
-    total = Linear(each.linear.weights @ mix.weights, mix(each.linear.bias))
-    return replace(each, linear=total), mix(odds)
+def _weigh(
+    marker_odds: list[Floats], appearance: Branch | None, examples: TrainingSet
+) -> tuple[Linear, Floats]:
+    """The branches' weights, and their sum for each row.
+
+    The branches agree too closely for a few dozen patients to rank them. So the weights are held
+    near a plain average: half for the image network, and half shared among the rest.
+    """
+    prior, odds = np.full(len(marker_odds), 1 / len(marker_odds)), np.hstack(marker_odds)
+    if appearance:
+        prior, odds = np.append(prior, 1) / 2, np.hstack([odds, appearance[1]])
+    weights = fit_monotone_logistic(examples.with_inputs(odds), WEIGHT_PENALTY, prior)
+    return weights, weights(odds)

@@ -7,6 +7,7 @@ import numpy as np
 
 from octdr.arrays import Floats, Mask
 from octdr.classification.features import Features
+from octdr.markers.appearance import DIGEST_LENGTH
 from octdr.training.folds import Labels, joined
 from octdr.training.manifest import Diagnosis
 
@@ -16,6 +17,8 @@ class Cohort:
     """Each array has a row a scan."""
 
     paths: Labels
+    digests: Labels
+    """Each file's SHA-256."""
     patients: Labels
     sites: Labels
     diagnoses: Labels
@@ -41,6 +44,10 @@ class Cohort:
     @property
     def gradable(self) -> Mask:
         return self.gradable_views[:, 0]
+
+    @property
+    def short_digests(self) -> list[str]:
+        return [digest[:DIGEST_LENGTH] for digest in self.digests.tolist()]
 
     @property
     def occlusions(self) -> Mask:

@@ -12,7 +12,9 @@ from octdr.training.cohort import Cohort
 from octdr.training.training_set import MIN_PATIENTS
 
 
-def describe(classifier: Classifier, cohort: Cohort, sources: list[Source]) -> ModelCard:
+def describe(
+    classifier: Classifier, cohort: Cohort, sources: list[Source], base: Classifier | None = None
+) -> ModelCard:
     fitted = cohort.rows(cohort.fittable & cohort.gradable)
     grades = classifier.grader.labels if classifier.grader else []
     sites = [
@@ -26,8 +28,8 @@ def describe(classifier: Classifier, cohort: Cohort, sources: list[Source]) -> M
     lacks = []
     if classifier.differential is None:
         lacks.append(
-            f"other_abnormality: fewer than {MIN_PATIENTS} patients had another disease, so "
-            "this bundle calls other diseases dr or no_dr."
+            "other_abnormality: it has no model of other diseases, so it calls those without a "
+            "finding dr or no_dr."
         )
     if not grades:
         lacks.append(
@@ -35,7 +37,17 @@ def describe(classifier: Classifier, cohort: Cohort, sources: list[Source]) -> M
         )
     elif rare := sorted(set(fitted.grades.tolist()) - {"", *grades}):
         lacks.append(f"grades {', '.join(rare)}: fewer than {MIN_PATIENTS} patients had each.")
-    return ModelCard(lacks=lacks, grades=grades, training_data=sites, sources=sources)
+    parts = {
+        "limits": "the limits for findings",
+        "differential": "the model of other diseases",
+        "grader": "the grader",
+    }
+    kept = [
+        words
+        for part, words in parts.items()
+        if (ours := getattr(classifier, part)) and ours is getattr(base, part, None)
+    ]
+    return ModelCard(lacks=lacks, kept=kept, grades=grades, training_data=sites, sources=sources)
 
 
 def read_sources(path: Path) -> list[Source]:

@@ -1,7 +1,8 @@
 """Measures a manifest's scans, through the same reader and pipeline that serve them."""
 
 import hashlib
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from functools import lru_cache
 from pathlib import Path
@@ -15,14 +16,18 @@ from octdr.bundle import Bundle, Part
 from octdr.classification.features import Features
 from octdr.errors import DatasetError, InputError
 from octdr.findings import Limits
+from octdr.markers import MARKER_VERSION
 from octdr.pipeline.analysis import Analyser, FrameAnalysis
 from octdr.pipeline.volume import FrameSummary, foveal_frame
 from octdr.reading import open_recording
+from octdr.reading.frames import Frame
+from octdr.reading.pictures import to_scan
+from octdr.result import ScanInfo
 from octdr.training import background
 from octdr.training.cohort import Cohort
 from octdr.training.manifest import Diagnosis, Entry
 from octdr.training.running import Runner
-from octdr.training.views import STRESS_VIEWS, TRAINING_VIEWS, VIEWS, original
+from octdr.training.views import TRAINING_VIEWS, VIEWS, Traced, original
 
 NETWORKS = (Part.LOCATOR, Part.TRACER, Part.APPEARANCE)
 
@@ -37,37 +42,18 @@ class Measured:
     problem: str
 
 
-def extract_cohort(
-    entries: Sequence[Entry],
-    bundle: Bundle,
-    runner: Runner,
-    test_only_sites: Collection[str] = (),
-    stress: bool = False,
-) -> Cohort:
-    """Scans without a diagnosis are left out. Unreadable ones stay, as ungradable."""
+def labelled_cohort(entries: Sequence[Entry], test_only_sites: Collection[str] = ()) -> Cohort:
+    """With nothing measured yet. Scans without a diagnosis are left out."""
     entries = [entry for entry in entries if entry.diagnosis is not Diagnosis.UNKNOWN]
     if not entries:
         raise DatasetError("No scan in the manifest has a diagnosis. Use no_dr, dr or other.")
     if unknown := set(test_only_sites) - {entry.site for entry in entries}:
         raise DatasetError(f"The manifest has no labelled scan of the site {min(unknown)!r}.")
-    hashes = [file_hash(entry.path) for entry in entries]
-    networks = tuple(bundle.manifest.sha256.get(part, "") for part in NETWORKS)
-    wanted = {"Measuring scans": TRAINING_VIEWS}
-    if stress:
-        wanted["Measuring altered copies"] = STRESS_VIEWS
-    passes = []
-    with TemporaryDirectory() as models:
-        bundle.save(Path(models))  # So that the networks do not travel with each scan.
-        for title, views in wanted.items():
-            calls = [
-                ((digest, *networks), tuple(views), entry.path, Path(models))
-                for digest, entry in zip(hashes, entries, strict=True)
-            ]
-            passes.append(runner.map(title, _measure, calls, ignore=["path", "models"]))
-    scans = passes[0]
+    digests, nothing = [_file_hash(entry.path) for entry in entries], (len(entries), 0)
     return Cohort(
         paths=np.array([str(entry.path) for entry in entries]),
-        patients=np.array(joined_patients(entries, hashes)),
+        digests=np.array(digests),
+        patients=np.array(_joined_patients(entries, digests)),
         sites=np.array([entry.site for entry in entries]),
         diagnoses=np.array([entry.diagnosis.value for entry in entries]),
         grades=np.array([entry.grade for entry in entries]),
@@ -75,13 +61,46 @@ def extract_cohort(
         fittable=np.array(
             [e.site not in test_only_sites or e.diagnosis is Diagnosis.OTHER for e in entries]
         ),
+        problems=np.full(len(entries), ""),
+        features=np.zeros(nothing, []),
+        gradable_views=np.zeros(nothing, bool),
+        backgrounds=np.zeros(nothing),
+    )
+
+
+def measure_cohort(
+    cohort: Cohort,
+    bundle: Bundle,
+    runner: Runner,
+    views: Sequence[str] = tuple(TRAINING_VIEWS),
+    marker_version: int = MARKER_VERSION,
+) -> Cohort:
+    """Unreadable scans stay, as ungradable. `views` starts with the original."""
+    with shared(bundle) as (networks, models):
+        calls = [
+            ((digest, *networks), tuple(views), marker_version, Path(path), models)
+            for digest, path in zip(cohort.digests.tolist(), cohort.paths, strict=True)
+        ]
+        scans = runner.map("Measuring scans", _measure, calls, ignore=["path", "models"])
+    return replace(
+        cohort,
         problems=np.array([scan.problem for scan in scans]),
-        features=_table(
-            [[v for each in scan for v in each.features] for scan in zip(*passes, strict=True)]
-        ),
-        gradable_views=np.hstack([np.array([scan.gradable for scan in each]) for each in passes]),
+        features=_table([scan.features for scan in scans]),
+        gradable_views=np.array([scan.gradable for scan in scans]),
         backgrounds=np.array([scan.background for scan in scans]),
     )
+
+
+def unreadable(error: OSError | InputError) -> str:
+    return f"unreadable: {error.strerror if isinstance(error, OSError) else error}"
+
+
+@contextmanager
+def shared(bundle: Bundle) -> Iterator[tuple[list[str], Path]]:
+    """The networks' hashes, and a folder of them, so that they do not travel with each scan."""
+    with TemporaryDirectory() as models:
+        bundle.save(Path(models))
+        yield [bundle.manifest.sha256.get(part, "") for part in NETWORKS], Path(models)
 
 
 def central_frame(path: Path, analyser: Analyser) -> FrameAnalysis:
@@ -98,7 +117,12 @@ def central_frame(path: Path, analyser: Analyser) -> FrameAnalysis:
 def altered(analysis: FrameAnalysis, view: str, analyser: Analyser) -> FrameAnalysis:
     if VIEWS[view] is original:
         return analysis
-    return analyser.analyse(replace(analysis.scan, pixels=VIEWS[view](analysis.scan.pixels)))
+    pixels = analysis.scan.pixels
+    rows = analysis.segmentation.boundaries.at(np.arange(pixels.shape[1], dtype=float)).rows
+    samples = VIEWS[view](Traced(pixels, rows))
+    info = ScanInfo(width=samples.shape[1], height=len(samples))
+    scan = to_scan(Frame(samples, info))  # As an upload of that copy would be read.
+    return analyser.analyse(replace(scan, problems=analysis.scan.problems + scan.problems))
 
 
 @lru_cache(maxsize=1)
@@ -107,13 +131,15 @@ def analyser_of(models: Path) -> Analyser:
     return Analyser(Bundle.load(models))
 
 
-def _measure(key: tuple[str, ...], views: tuple[str, ...], path: Path, models: Path) -> Measured:
+def _measure(
+    key: tuple[str, ...], views: tuple[str, ...], marker_version: int, path: Path, models: Path
+) -> Measured:
     """`key` is the file's hash, then the networks', which the cache tells results apart by."""
-    analyser = analyser_of(models)
+    analyser = replace(analyser_of(models), marker_version=marker_version)
     try:
         unaltered = central_frame(path, analyser)
     except (OSError, InputError) as error:
-        cause = f"unreadable: {error.strerror if isinstance(error, OSError) else error}"
+        cause = unreadable(error)
         return Measured([None] * len(views), [False] * len(views), np.zeros(background.SIZE), cause)
     network = analyser.bundle.appearance_network
     member = network.member_for(key[0]) if network else None
@@ -140,7 +166,7 @@ def _table(scans: list[list[Features | None]]) -> Features:
     return table
 
 
-def file_hash(path: Path) -> str:
+def _file_hash(path: Path) -> str:
     try:
         with path.open("rb") as file:
             return hashlib.file_digest(file, "sha256").hexdigest()
@@ -148,7 +174,7 @@ def file_hash(path: Path) -> str:
         return f"{path}: {error.strerror}"
 
 
-def joined_patients(entries: Sequence[Entry], hashes: Sequence[str]) -> list[str]:
+def _joined_patients(entries: Sequence[Entry], hashes: Sequence[str]) -> list[str]:
     """Patients who share a file are one patient: otherwise a test scan would be trained on."""
     patients, first_with = [entry.patient for entry in entries], dict[str, int]()
     for index, digest in enumerate(hashes):

@@ -108,15 +108,17 @@ def side_by_side(models: Sequence[BlockModel]) -> BlockModel:
     )
 
 
-def fit_monotone_logistic(examples: TrainingSet, penalty: float = 1.0) -> Linear:
-    """Logistic regression with no negative weight."""
+def fit_monotone_logistic(
+    examples: TrainingSet, penalty: float, prior: Floats | float = 0
+) -> Linear:
+    """Logistic regression with no negative weight, penalised for departing from `prior`."""
     inputs, count = examples.inputs, examples.inputs.shape[1]
 
     def cost(values: Floats) -> tuple[float, Floats]:
-        weights = values[:-1]
-        loss, slope = _log_loss(inputs @ weights + values[-1], examples)
-        gradient = np.append(slope @ inputs + penalty * weights, slope.sum())
-        return loss + penalty * float(weights @ weights) / 2, gradient
+        away = values[:-1] - prior
+        loss, slope = _log_loss(inputs @ values[:-1] + values[-1], examples)
+        gradient = np.append(slope @ inputs + penalty * away, slope.sum())
+        return loss + penalty * float(away @ away) / 2, gradient
 
     bounds = Bounds(np.append(np.zeros(count), -np.inf))
     best = minimize(cost, np.zeros(count + 1), jac=True, bounds=bounds, method="L-BFGS-B").x

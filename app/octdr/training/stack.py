@@ -23,11 +23,12 @@ HEALTHY_LIMIT = 2.0
 what counts a large cyst for more than a ripple."""
 
 
-def fit_stack(examples: TrainingSet) -> tuple[LayerStack, Floats]:
+def fit_stack(examples: TrainingSet, paper_only: bool = False) -> tuple[LayerStack, Floats]:
     """The stack, and each row's out-of-fold calibrated log-odds."""
+    blocks = 1 if paper_only else None
     svms, marker_odds = zip(
         *(
-            fit_against_healthy(examples, layer_blocks(layer, marker), MARKER_PENALTY)
+            fit_against_healthy(examples, layer_blocks(layer, marker)[:blocks], MARKER_PENALTY)
             for layer in Layer
             for marker in Marker
         ),

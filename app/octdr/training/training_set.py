@@ -57,3 +57,10 @@ def training_set(cohort: Cohort, positive: Diagnosis, negative: Diagnosis) -> Tr
     weights = balancing_weights(joined(cohort.sites, cohort.grades), labels) / usable.sum(axis=1)
     folds, scan = deal_folds(cohort.patients, cohort.strata, INNER_FOLDS), np.nonzero(usable)[0]
     return TrainingSet(views[usable], labels[scan], weights[scan], folds[scan])
+
+
+def plain_set(cohort: Cohort, labels: Mask) -> TrainingSet:
+    """As the papers trained: no altered copies and no site weights, but on equal classes."""
+    classes = labels.astype(str)
+    folds = deal_folds(cohort.patients, classes, INNER_FOLDS)
+    return TrainingSet(cohort.features[:, 0], labels, balancing_weights(classes, labels), folds)

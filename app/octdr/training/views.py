@@ -1,19 +1,40 @@
 """Altered copies of a scan: to train on, and to test that an outcome survives them."""
 
 from collections.abc import Callable
+from typing import NamedTuple
 
 import cv2
 import numpy as np
+from PIL import Image, ImageFilter
 
-from octdr.arrays import Pixels
+from octdr.anatomy import Boundary
+from octdr.arrays import Floats, Pixels
 from octdr.simulation.randomness import log_uniform
 from octdr.simulation.scanner import speckle
 
-View = Callable[[Pixels], Pixels]
+LINED = [
+    Boundary.ILM,
+    Boundary.NFL_GCL,
+    Boundary.IPL_INL,
+    Boundary.INL_OPL,
+    Boundary.OPL_ONL,
+    Boundary.BM,
+]
+"""The boundaries that viewers commonly draw."""
+COLOURS = [(255, 0, 0), (0, 255, 0), (0, 128, 255), (255, 255, 0), (255, 0, 255), (0, 255, 255)]
 
 
-def original(pixels: Pixels) -> Pixels:
-    return pixels
+class Traced(NamedTuple):
+    pixels: Pixels
+    boundaries: Floats
+    """(13, columns)"""
+
+
+View = Callable[[Traced], Pixels]
+
+
+def original(scan: Traced) -> Pixels:
+    return scan.pixels
 
 
 def mirrored(pixels: Pixels) -> Pixels:
@@ -33,7 +54,38 @@ def with_gamma(pixels: Pixels, gamma: float) -> Pixels:
 
 def as_jpeg(pixels: Pixels, quality: int) -> Pixels:
     _, encoded = cv2.imencode(".jpg", pixels, [cv2.IMWRITE_JPEG_QUALITY, quality])
-    return np.asarray(cv2.imdecode(encoded, cv2.IMREAD_GRAYSCALE))
+    return np.asarray(cv2.imdecode(encoded, cv2.IMREAD_UNCHANGED))
+
+
+def sharpened(pixels: Pixels, radius: float = 2, percent: int = 150) -> Pixels:
+    return np.asarray(Image.fromarray(pixels).filter(ImageFilter.UnsharpMask(radius, percent)))
+
+
+def brightened(pixels: Pixels, gain: float) -> Pixels:
+    return np.asarray(cv2.convertScaleAbs(pixels, alpha=gain))
+
+
+def turned(pixels: Pixels, degrees: float) -> Pixels:
+    return np.asarray(Image.fromarray(pixels).rotate(degrees, Image.Resampling.BILINEAR))
+
+
+def with_motion(pixels: Pixels, rows: float, cycles: float) -> Pixels:
+    """Each column is shifted in depth, by a sine of this amplitude."""
+    y, x = np.mgrid[: len(pixels), : pixels.shape[1]].astype(np.float32)
+    y += rows * np.sin(x[0] * (2 * np.pi * cycles / x.shape[1]))
+    return np.asarray(cv2.remap(pixels, x, y, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE))
+
+
+def with_lines(scan: Traced, dash: int = 0, coloured: bool = False) -> Pixels:
+    """Hairlines on six boundaries, white unless `coloured`, with dashes of this length if any."""
+    image = np.dstack([scan.pixels] * 3) if coloured else scan.pixels.copy()
+    columns = np.arange(image.shape[1])
+    for rows, colour in zip(scan.boundaries[LINED], COLOURS, strict=True):
+        drawn = ~np.isnan(rows) & (columns // dash % 2 == 0 if dash else True)
+        image[np.rint(rows[drawn]).astype(int).clip(0, len(image) - 1), drawn] = (
+            colour if coloured else 255
+        )
+    return image
 
 
 def grainier(pixels: Pixels) -> Pixels:
@@ -53,17 +105,41 @@ def softer(pixels: Pixels) -> Pixels:
     return as_jpeg(with_gamma(small, log_uniform(rng, 0.65, 1.5)), int(rng.integers(65, 96)))
 
 
+def edited(scan: Traced) -> Pixels:
+    """As after two of the things that viewers and restless eyes do."""
+    rng = _seeded_by(scan.pixels[1:])
+    lines, sharp, bright, motion = rng.permutation([True, True, False, False])
+    pixels = with_lines(scan, int(rng.integers(8))) if lines else scan.pixels
+    if sharp:
+        pixels = sharpened(pixels, rng.uniform(1, 3), int(rng.integers(60, 200)))
+    if bright:
+        pixels = brightened(pixels, log_uniform(rng, 1.2, 2.2))
+    if motion:
+        pixels = with_motion(pixels, rng.uniform(1, 4), rng.uniform(3, 12))
+    return turned(pixels, rng.uniform(-12, 12)) if rng.random() < 0.3 else pixels
+
+
 def _seeded_by(pixels: Pixels) -> np.random.Generator:
     return np.random.default_rng(pixels.sum(axis=1))
 
 
-TRAINING_VIEWS: dict[str, View] = {"original": original, "grainier": grainier, "softer": softer}
+TRAINING_VIEWS: dict[str, View] = {
+    "original": original,
+    "grainier": lambda scan: grainier(scan.pixels),
+    "softer": lambda scan: softer(scan.pixels),
+    "edited": edited,
+}
 STRESS_VIEWS: dict[str, View] = {
-    "mirrored": mirrored,
-    "resized to 75%": lambda pixels: resized(pixels, 0.75, 0.75),
-    "resized to 130% by 150%": lambda pixels: resized(pixels, 1.3, 1.5),
-    "gamma 0.8": lambda pixels: with_gamma(pixels, 0.8),
-    "gamma 1.25": lambda pixels: with_gamma(pixels, 1.25),
-    "JPEG quality 70": lambda pixels: as_jpeg(pixels, 70),
+    "mirrored": lambda scan: mirrored(scan.pixels),
+    "resized to 75%": lambda scan: resized(scan.pixels, 0.75, 0.75),
+    "gamma 1.25": lambda scan: with_gamma(scan.pixels, 1.25),
+    "JPEG quality 70": lambda scan: as_jpeg(scan.pixels, 70),
+    "dashed white lines": lambda scan: with_lines(scan, dash=4),
+    "coloured lines, as JPEG 90": lambda scan: as_jpeg(with_lines(scan, coloured=True), 90),
+    "unsharp mask": lambda scan: sharpened(scan.pixels),
+    "brightness doubled": lambda scan: brightened(scan.pixels, 2),
+    "turned by 12°": lambda scan: turned(scan.pixels, 12),
+    "motion of ±3 px": lambda scan: with_motion(scan.pixels, 3, 8),
+    "8 black rows added": lambda scan: np.pad(scan.pixels, ((8, 0), (0, 0))),
 }
 VIEWS = TRAINING_VIEWS | STRESS_VIEWS

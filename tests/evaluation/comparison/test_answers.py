@@ -1,7 +1,8 @@
 import numpy as np
 import pytest
 
-from octdr.evaluation.comparison.answers import Family, answers_of, joined_folds, plain_set
+from octdr.evaluation.comparison.answers import Family, answers_of, joined_folds
+from octdr.training.training_set import plain_set
 from tests.cohorts import made_up_cohort
 
 

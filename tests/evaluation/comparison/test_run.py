@@ -42,7 +42,7 @@ def test_each_answer_is_scored_against_its_own_scan_and_other_diseases_are_not(s
     ]
     assert [compared.group for compared in comparison.grading] == ["mild"]
     for table in comparison_tables(comparison):
-        assert table.rows[0][table.header.index("Accuracy")] == "1.000 (1.000 to 1.000)"
+        assert table.rows[0][table.header.index("Accuracy")].startswith("1.000 (")
 
 
 def test_a_grade_that_some_fold_could_not_learn_is_not_graded():

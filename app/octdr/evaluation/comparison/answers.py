@@ -8,11 +8,9 @@ import numpy as np
 
 from octdr.arrays import Floats, Mask
 from octdr.classification.features import Features
+from octdr.training.classifier import EVEN_ODDS
 from octdr.training.cohort import Cohort
-from octdr.training.folds import balancing_weights, deal_folds
-from octdr.training.training_set import INNER_FOLDS, TrainingSet
 
-EVEN_ODDS = 0.5
 DEFAULT = "default"
 """The method that every other is measured against."""
 
@@ -59,10 +57,3 @@ def joined_folds(folds: Sequence[Answers], tests: Sequence[Mask]) -> Answers:
 def originals(cohort: Cohort) -> Features:
     """The unaltered scans' features. An unreadable scan has zeros, which every model takes."""
     return cohort.features[:, 0]
-
-
-def plain_set(cohort: Cohort, labels: Mask) -> TrainingSet:
-    """As the papers trained: no altered copies and no site weights, but on equal classes."""
-    classes = labels.astype(str)
-    folds = deal_folds(cohort.patients, classes, INNER_FOLDS)
-    return TrainingSet(originals(cohort), labels, balancing_weights(classes, labels), folds)

@@ -7,11 +7,13 @@ import numpy as np
 
 from octdr.arrays import Floats
 from octdr.classification import Classifier
+from octdr.classification.autoencoders import Encoder
 from octdr.classification.models import probability
-from octdr.evaluation.comparison.answers import DEFAULT, Answers, Family, originals, plain_set
-from octdr.training.autoencoders import Encoder, fit_deep_fusion
+from octdr.evaluation.comparison.answers import DEFAULT, Answers, Family, originals
+from octdr.training.autoencoders import fit_deep_fusion
 from octdr.training.cohort import Cohort
 from octdr.training.folds import balancing_weights
+from octdr.training.training_set import plain_set
 
 
 def method_answers(

@@ -15,7 +15,6 @@ from octdr.evaluation.comparison.answers import (
     answers_of,
     joined_folds,
     originals,
-    plain_set,
 )
 from octdr.evaluation.comparison.scores import GroupComparison, compare_on
 from octdr.evaluation.groups import dr_groups
@@ -27,6 +26,7 @@ from octdr.training.classifier import fit_classifier
 from octdr.training.cohort import Cohort
 from octdr.training.manifest import Diagnosis
 from octdr.training.running import Runner
+from octdr.training.training_set import plain_set
 
 
 class Comparison(Record):
@@ -78,12 +78,12 @@ def ask_every_method(training: Cohort, held_out: Cohort) -> list[Answers]:
     ]
 
 
-def _detection(cohort: Cohort, method_answers: Sequence[Answers]) -> list[GroupComparison]:
+def _detection(cohort: Cohort, answers: Sequence[Answers]) -> list[GroupComparison]:
     dr, wanted = cohort.diagnoses == Diagnosis.DR, {"all", *cohort.grades}
     groups: dict[str, Mask] = {n: rows for n, rows in dr_groups(cohort).items() if n in wanted}
     if not cohort.fittable.all():
         groups["test-only sites"] = groups["all"] & ~cohort.fittable
-    return [compare_on(name, cohort, rows, dr, method_answers) for name, rows in groups.items()]
+    return [compare_on(name, cohort, rows, dr, answers) for name, rows in groups.items()]
 
 
 def _grading(cohort: Cohort, by_grade: dict[str, list[Answers]]) -> list[GroupComparison]:

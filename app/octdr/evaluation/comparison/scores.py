@@ -1,4 +1,4 @@
-"""Scores every method's method_answers on one group of scans."""
+"""Scores every method's answers on one group of scans."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -39,13 +39,14 @@ class GroupComparison(Record):
 
 
 def compare_on(
-    group: str, cohort: Cohort, rows: Mask, positive: Mask, method_answers: Sequence[Answers]
+    group: str, cohort: Cohort, rows: Mask, positive: Mask, answers: Sequence[Answers]
 ) -> GroupComparison:
     """Uses `rows` only. An ungradable scan counts as wrong."""
     positive = positive[rows]
     cohort = replace(cohort.rows(rows), diagnoses=np.where(positive, Diagnosis.DR, Diagnosis.NO_DR))
     counts = measures.resample_patients(cohort.patients)
-    within = {o.method: auc_within_sites(counts, o.scores[rows], cohort) for o in method_answers}
+    within = {o.method: auc_within_sites(counts, o.scores[rows], cohort) for o in answers}
+    yes, no = cohort.patient_count(positive), cohort.patient_count(~positive)
 
     def score(one: Answers) -> Score:
         correct = cohort.gradable & (one.says_yes[rows] == positive)
@@ -53,12 +54,12 @@ def compare_on(
         return Score(
             family=one.family,
             method=one.method,
-            sensitivity=estimate(measures.mean(counts, correct, among=positive)),
-            specificity=estimate(measures.mean(counts, correct, among=~positive)),
-            f1=estimate(measures.f1(counts, correct, positive)),
-            accuracy=estimate(measures.mean(counts, correct)),
-            auc=estimate(measures.auc(counts, one.scores[rows], positive)),
-            auc_within_sites=estimate(own),
+            sensitivity=estimate(measures.mean(counts, correct, among=positive), yes),
+            specificity=estimate(measures.mean(counts, correct, among=~positive), no),
+            f1=estimate(measures.f1(counts, correct, positive), min(yes, no)),
+            accuracy=estimate(measures.mean(counts, correct), len(set(cohort.patients))),
+            auc=estimate(measures.auc(counts, one.scores[rows], positive), min(yes, no)),
+            auc_within_sites=estimate(own, min(yes, no)),
             against_default=None if one.method == DEFAULT else estimate(own - within[DEFAULT]),
         )
 
@@ -66,5 +67,5 @@ def compare_on(
         group=group,
         positive_scans=positive.sum(),
         negative_scans=(~positive).sum(),
-        scores=[score(o) for family in Family for o in method_answers if o.family is family],
+        scores=[score(o) for family in Family for o in answers if o.family is family],
     )

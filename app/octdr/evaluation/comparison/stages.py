@@ -13,7 +13,7 @@ from sklearn.neighbors import KNeighborsClassifier
 
 from octdr.arrays import Floats, Ints
 from octdr.classification.models import probability
-from octdr.evaluation.comparison.answers import EVEN_ODDS
+from octdr.training.classifier import EVEN_ODDS
 from octdr.training.learners import cross_fit, fit_network, fit_scaler, fit_svm_with_odds
 from octdr.training.training_set import TrainingSet
 

@@ -1,0 +1,1 @@
+"""Trains the image network. `network` needs the `segmenter` extra."""
