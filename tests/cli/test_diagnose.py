@@ -56,6 +56,14 @@ def test_the_table_shows_names_as_text_and_reports_mirror_the_folders(archive, p
     assert run.returncode == 0
 
 
+def test_the_table_shows_priority_and_findings(archive, pipeline):
+    (archive / "left/scan.png").write_bytes(OEDEMA)
+    heading, row, findings, *_ = diagnose("archive").stdout.splitlines()
+    expected = pipeline.diagnose(OEDEMA)
+    assert dict(zip(heading.split(), row.split(), strict=True))["PRIORITY"] == expected.priority
+    assert findings.startswith(f"    findings: {expected.findings[0].code}")
+
+
 def test_a_dicom_that_is_no_scan_is_skipped_unless_it_was_named(archive):
     for path in archive / "plan.dcm", archive.parent / "named.dcm":
         shutil.copy(get_testdata_file("rtplan.dcm", download=False), path)
@@ -120,7 +128,7 @@ def test_a_part_that_a_table_cannot_hold_is_not_dropped_silently(archive):
     run = diagnose("archive", "--results", "results.csv", "--include", "markers,boundaries")
     assert "no place for boundaries." in run.stderr
     (row,) = csv.DictReader((archive.parent / "results.csv").read_text().splitlines())
-    assert float(row["ONL_thickness_p50_um"]) > float(row["ELM_thickness_p50_um"]) > 0
+    assert float(row["ONL_thickness_p50_px"]) > float(row["ELM_thickness_p50_px"]) > 0
 
 
 def test_progress_is_logged_on_the_way_and_the_total_once(monkeypatch, capsys):

@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Collection
+from itertools import product
 from pathlib import Path
 from typing import Any
 
@@ -24,16 +25,16 @@ _FINDING_FIELDS = ("centre_involving", "area_px", "area_mm2")
 _VOLUME_FIELDS = ("macular_volume_mm3", "fluid_volume_mm3")
 _PERCENTILES = range(10, 100, 10)
 _MARKER_VALUES = {
-    "thickness": [f"thickness_p{p}_um" for p in _PERCENTILES],
-    "tortuosity": [
-        f"tortuosity_{side}_p{p}_per_mm" for side in ("upper", "lower") for p in _PERCENTILES
-    ],
+    "thickness": [f"thickness_p{p}" for p in _PERCENTILES],
+    "tortuosity": [f"tortuosity_{side}_p{p}" for side in ("upper", "lower") for p in _PERCENTILES],
     "reflectivity": [
         *(f"reflectivity_p{p}" for p in _PERCENTILES),
         *(f"glcm_{name}" for name in ("contrast", "correlation", "energy", "homogeneity")),
     ],
     "gibbs_energy": [f"gibbs_energy_p{p}" for p in _PERCENTILES],
 }
+_MARKER_UNITS = {"thickness": ("px", "um"), "tortuosity": ("1/px", "1/mm")}
+"""Each unit has its own columns, since only some of an archive's files state a pixel size."""
 
 
 def columns(include: Collection[Include]) -> list[str]:
@@ -53,8 +54,9 @@ def columns(include: Collection[Include]) -> list[str]:
             _etdrs(of, field) for of in ("retina", *layers) for field in Subfields.model_fields
         ]
     if Include.MARKERS in include:
-        values = [value for marker in _MARKER_VALUES.values() for value in marker]
-        names += [f"{layer}_{value}" for layer in layers for value in values]
+        for layer, marker in product(layers, _MARKER_VALUES):
+            for unit in _MARKER_UNITS.get(marker, [None]):
+                names += _marker(layer, marker, unit)
     return list(map(str, names))
 
 
@@ -105,9 +107,14 @@ def _optional_cells(result: Result) -> Row:
         cells |= {_etdrs(of, field): um for of, grid in mapped.etdrs.items() for field, um in grid}
     for layer, markers in (result.markers or {}).items():
         for marker, values in markers.items():
-            names = (f"{layer}_{name}" for name in _MARKER_VALUES[marker])
+            names = _marker(layer, marker, (result.marker_units or {}).get(marker))
             cells |= zip(names, values, strict=True)
     return cells
+
+
+def _marker(layer: str, marker: str, unit: str | None) -> list[str]:
+    suffix = f"_{unit.replace('1/', 'per_')}" if unit else ""
+    return [f"{layer}_{value}{suffix}" for value in _MARKER_VALUES[marker]]
 
 
 def _etdrs(of: str, subfield: str) -> str:
