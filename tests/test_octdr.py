@@ -3,6 +3,7 @@
 import asyncio
 import csv
 import io
+import pickle
 import subprocess
 import sys
 
@@ -12,6 +13,7 @@ from PIL import Image
 
 import octdr
 from octdr.errors import InputError
+from octdr.result import PICTURES, Result
 from octdr.simulation import Condition, simulate
 from tests.dicoms import opt_dicom
 from tests.scans import encode
@@ -72,6 +74,23 @@ def test_a_stack_is_a_volume_as_an_array_and_as_an_image():
 def test_what_is_no_scan_says_what_is(scan):
     with pytest.raises(InputError, match=r"rows, columns|\"rb\""):
         octdr.diagnose(scan)
+
+
+def test_a_notebook_shows_the_report_and_the_result_stays_plain_data():
+    result = octdr.diagnose(PIXELS)
+    picture = Image.open(io.BytesIO(result._repr_png_()))
+    assert (picture.format, picture.mode) == ("PNG", "RGB")
+    assert result.model.version in picture.text["Software"]
+    assert Result.model_validate_json(result.model_dump_json()) == result
+    assert len(pickle.dumps(result)) < PIXELS.size / 10
+
+
+def test_pictures_are_kept_only_for_the_latest_results_still_in_use(monkeypatch):
+    monkeypatch.setattr(octdr, "KEPT_PICTURES", 2)
+    results = [octdr.diagnose(PIXELS) for _ in range(3)]
+    assert [bool(result._repr_png_()) for result in results] == [False, True, True]
+    results.clear()
+    assert PICTURES == {}
 
 
 def test_a_folder_is_the_csvs_table_even_inside_an_event_loop(tmp_path):

@@ -6,7 +6,9 @@ numerical libraries.
 
 from __future__ import annotations
 
+import weakref
 from collections.abc import Iterable, Sequence
+from dataclasses import replace
 from functools import cache
 from pathlib import Path
 from types import GeneratorType
@@ -15,12 +17,14 @@ from typing import TYPE_CHECKING, Any
 from octdr.inference import environment_restored
 
 if TYPE_CHECKING:
-    from octdr.pipeline import Pipeline
+    from octdr.pipeline import Examination, Pipeline
     from octdr.reading.objects import ScanLike
     from octdr.result import Result
     from octdr.visit_result import Visit
 
 __all__ = ["diagnose", "diagnose_folder", "visit"]
+
+KEPT_PICTURES = 100
 
 
 def diagnose(scan: ScanLike, models: str | Path | None = None, **options: Any) -> Result:
@@ -35,7 +39,7 @@ def diagnose(scan: ScanLike, models: str | Path | None = None, **options: Any) -
     from octdr.options import Options
     from octdr.reading.objects import as_file
 
-    return pipeline.diagnose(as_file(scan), Options(**options))
+    return _with_picture(pipeline.examine(as_file(scan), Options(**options)))
 
 
 def diagnose_folder(
@@ -74,6 +78,21 @@ def visit(
         return map(as_file, given if isinstance(given, list | tuple | GeneratorType) else [given])
 
     return examine_visit(pipeline, read(scans), read(prior), Options(**options)).result
+
+
+def _with_picture(examination: Examination) -> Result:
+    """The picture is drawn only if asked for. Its arrays are freed with the result, or sooner."""
+    from octdr.options import ReportFormat
+    from octdr.reporting import write_report
+    from octdr.result import PICTURES
+
+    # Each copy is without its cached result, which would otherwise never be freed.
+    result = replace(examination).result
+    PICTURES[result.id] = lambda: write_report(replace(examination), ReportFormat.PNG).content
+    weakref.finalize(result, PICTURES.pop, result.id, None)
+    for id in list(PICTURES)[:-KEPT_PICTURES]:
+        PICTURES.pop(id, None)
+    return result
 
 
 def _folder(models: str | Path | None) -> Path | None:

@@ -1,5 +1,6 @@
 """The answers that octdr gives. Every output format is a view of these."""
 
+from collections.abc import Callable
 from enum import StrEnum
 from typing import Annotated, Literal
 
@@ -9,6 +10,9 @@ from octdr.options import Laterality
 
 Probability = Annotated[float, Field(ge=0, le=1)]
 Curve = list[float | None]
+
+PICTURES: dict[str, Callable[[], bytes]] = {}
+"""What draws a result, by its id. Kept apart, so that a result stays plain data."""
 
 
 class Record(BaseModel):
@@ -223,6 +227,11 @@ class Result(Record):
     """With `include=thickness_map`, for a raster volume of known geometry."""
     image: str | None = None
     """With `include=image`: the grey B-scan (`scan.crop`, if any) as a PNG in base64."""
+
+    def _repr_png_(self) -> bytes | None:
+        """What a notebook shows."""
+        draw = PICTURES.get(self.id)
+        return draw() if draw else None
 
 
 class Tracing(Record):
