@@ -18,7 +18,7 @@ LOCATOR_BATCH = 16
 BLANKS_IN_BATCH = 2
 REUSE = 12
 """Simulating a scan costs more than learning from it, so each gives this many examples."""
-TRACER_MIX = (0.37, 0.21, 0.14, 0.28)
+TRACER_MIX = (0.34, 0.27, 0.13, 0.26)
 LOCATOR_MIX = (0.46, 0.08, 0.08, 0.38)
 """Shares of simulated, drawn, healthy and other scans; a missing kind's share is spread."""
 TURNED_SHARE = 0.12

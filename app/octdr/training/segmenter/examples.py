@@ -84,7 +84,7 @@ def tracer_example(crop: Crop, rng: Generator) -> Example:
     if rng.random() < 0.15:
         kinds[augment.add_wedges(clean, ilm, bm, rng)[::2]] = ColumnKind.NOTHING
     rows[:, kinds > ColumnKind.RETINA] = np.nan
-    view, opacity = _overlaid(clean, scan, window, rng, share=0.25)
+    view, opacity = _overlaid(clean, scan, window, rng, share=0.3)
     if rng.random() < 0.2:
         view = augment.compressed(view, rng)
 

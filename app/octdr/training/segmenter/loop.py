@@ -41,7 +41,7 @@ LOCATOR = Recipe(
     "locator", network.new_locator, losses.locator_loss, batches.locator_batches, 3600, 0.004
 )
 TRACER = Recipe(
-    "tracer", network.new_tracer, losses.tracer_loss, batches.tracer_batches, 16000, 0.01
+    "tracer", network.new_tracer, losses.tracer_loss, batches.tracer_batches, 14000, 0.01
 )
 
 

@@ -13,7 +13,7 @@ from octdr.segmentation.views import Estimate
 from octdr.training.segmenter.examples import Example
 from octdr.training.segmenter.network import STRIDE, BoundaryNet, Outputs, every_row
 
-LESION_WEIGHT, OVERLAY_WEIGHT = 25.0, 8.0
+LESION_WEIGHT, OVERLAY_WEIGHT = 25.0, 20.0
 """Both cover few pixels, so their mean loss would otherwise be lost beside the boundaries'."""
 RARITY = torch.tensor([1.5, 4.0, 1.0, 2.0])[:, None, None]
 DICE_CELLS = 8.0
@@ -99,7 +99,7 @@ def _overlay_loss(outputs: Outputs, batch: Sequence[Example]) -> Tensor:
     overlaid = _stack([e.overlaid.T for e in batch if e.overlaid is not None]).float()
     clean = _stack([e.clean.T for e in batch if e.clean is not None]).float()
     covered = overlaid.nan_to_num()
-    entropy = _entropy(every_row(outputs.overlay_logits), covered, ~overlaid.isnan())
+    entropy = _entropy(every_row(outputs.overlay_logits), covered, ~overlaid.isnan() + 2 * covered)
     error = ((every_row(outputs.clean) - clean).abs() * covered).sum() / (covered.sum() + 500)
     return OVERLAY_WEIGHT * entropy + 0.5 * error
 

@@ -44,6 +44,14 @@ def _convolve(inputs: int, outputs: int, kernel: Kernel = (3, 3), stride: int = 
     return nn.Sequential(nn.Conv2d(inputs, outputs, kernel, stride, padding), nn.ReLU(inplace=True))
 
 
+def _detail(outputs: int) -> nn.Sequential:
+    filters, mixture = nn.Conv2d(1, 16, (4, 8), STRIDE, (1, 3)), nn.Conv2d(16, outputs, 1)
+    with torch.no_grad():
+        filters.weight.normal_(0, 0.3).sub_(filters.weight.mean((2, 3), keepdim=True))
+        mixture.weight.normal_(0, 0.25)
+    return nn.Sequential(filters, nn.ReLU(inplace=True), mixture)
+
+
 class BoundaryNet(nn.Module):
     """Takes (batch, 1, columns, rows): depth comes last, where a softmax is fastest."""
 
@@ -56,7 +64,7 @@ class BoundaryNet(nn.Module):
         """
         super().__init__()
         stem, bottom, *merges = kernels
-        self.maps, pairs = maps, list(pairwise(WIDTHS))
+        self.split, pairs = [*maps[:2], sum(maps[2:])], list(pairwise(WIDTHS))
         # Declared in the order that they run, which `start_from` relies on.
         self.stem = _convolve(1, WIDTHS[0], stem, STRIDE)
         self.down = nn.ModuleList(
@@ -78,6 +86,8 @@ class BoundaryNet(nn.Module):
             nn.Conv2d(48, column_values, (3, 1), padding=(1, 0)),
         )
         self.head = nn.Conv2d(features, sum(maps), 1)
+        # The trunk has no room to carry each pixel's own grey to the overlay's maps.
+        self.detail = _detail(sum(maps[2:])) if maps[2] else None
         nn.init.constant_(self.head.get_parameter("bias")[maps[0] : sum(maps[:3])], RARE)
 
     def forward(self, image: Tensor) -> Outputs:
@@ -94,8 +104,10 @@ class BoundaryNet(nn.Module):
         pooled = torch.cat([levels[3].amax(3, keepdim=True), levels[3].mean(3, keepdim=True)], 1)
         context = functional.interpolate(self.context(pooled), scale_factor=(4, 1), mode="bilinear")
         columns = self.column_head(torch.cat([context, levels[1].amax(3, keepdim=True)], 1))
-        depths, *maps = self.head(levels[0]).contiguous().split(self.maps, 1)
-        return Outputs(depths, columns[..., 0], *maps)
+        depths, lesions, overlay = self.head(levels[0]).contiguous().split(self.split, 1)
+        if self.detail:
+            overlay = overlay + self.detail(image)
+        return Outputs(depths, columns[..., 0], lesions, overlay[:, :STRIDE], overlay[:, STRIDE:])
 
 
 def new_locator() -> BoundaryNet:
@@ -117,9 +129,9 @@ def start_from(network: BoundaryNet, exported: bytes) -> None:
     nodes = [node for node in graph.node if node.op_type == "Conv"]
     layers = [module for module in network.modules() if isinstance(module, nn.Conv2d)]
     stored = [[arrays[name] for name in node.input[1:]] for node in nodes]
-    heads = stored[len(layers) - 1 :]  # A format 1 network has a convolution for each map.
-    stored[len(layers) - 1 :] = [[torch.cat(parts) for parts in zip(*heads, strict=True)]]
-    for layer, (weight, bias) in zip(layers, stored, strict=True):
+    if "lesion_head" in nodes[-1].name:  # Format 1 has two heads, and nothing for overlays.
+        stored[-2:] = [[torch.cat(parts) for parts in zip(*stored[-2:], strict=True)]]
+    for layer, (weight, bias) in zip(layers, stored, strict=False):
         for axis, taps in enumerate(layer.kernel_size, 2):
             weight = weight.sum(axis, keepdim=True) if taps == 1 else weight
         outputs, inputs, _, rows = weight[: layer.out_channels].shape
@@ -137,16 +149,16 @@ class _Served(nn.Module):
 
     def forward(self, image: Tensor) -> tuple[Tensor, ...]:
         outputs = self.network(image[None, None])
-        mass = outputs.depth_logits.squeeze(0).softmax(-1)
+        mass = outputs.depth_logits.softmax(-1)
         depths = torch.arange(mass.shape[-1], dtype=torch.float32) * STRIDE + (STRIDE - 1) / 2
-        rows = mass @ depths
+        rows = (mass * depths).sum(-1)
         spread = (mass * (depths - rows[..., None]).abs()).sum(-1)
-        if not self.network.maps[1]:
-            return rows, spread, outputs.column_values[0]
-        lesions = functional.interpolate(outputs.lesion_logits.sigmoid(), scale_factor=(1, STRIDE))
-        added = (image[::2] + image[1::2]) / 2 - every_row(outputs.clean).squeeze(0)
-        overlay = added * (every_row(outputs.overlay_logits).squeeze(0) > 0)
-        return rows, spread, outputs.column_values[0], lesions.squeeze(0), overlay
+        answers = rows[0], spread[0], outputs.column_values[0]
+        if not self.network.detail:
+            return answers
+        lesions = functional.interpolate(outputs.lesion_logits[0].sigmoid(), scale_factor=STRIDE)
+        added = (image[::2] + image[1::2]) / 2 - every_row(outputs.clean)
+        return *answers, lesions, (added * (every_row(outputs.overlay_logits) > 0))[0]
 
 
 def every_row(maps: Tensor) -> Tensor:
@@ -164,7 +176,7 @@ def export(network: BoundaryNet) -> bytes:
             (torch.zeros(OVERVIEW_SHAPE[::-1]),),
             file,  # type: ignore[arg-type]
             input_names=["image"],
-            output_names=names if network.maps[1] else names[:3],
+            output_names=names if network.detail else names[:3],
             dynamic_axes={"image": {0: "columns", 1: "rows"}},
             dynamo=False,
         )
