@@ -7,11 +7,10 @@ numerical libraries.
 from __future__ import annotations
 
 import weakref
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from functools import cache
 from pathlib import Path
-from types import GeneratorType
 from typing import TYPE_CHECKING, Any
 
 from octdr.inference import environment_restored
@@ -60,8 +59,8 @@ def diagnose_folder(
 
 
 def visit(
-    scans: Sequence[ScanLike],
-    prior: Sequence[ScanLike] = (),
+    scans: Iterable[ScanLike],
+    prior: Iterable[ScanLike] = (),
     models: str | Path | None = None,
     **options: Any,
 ) -> Visit:
@@ -74,8 +73,10 @@ def visit(
     from octdr.pipeline import examine_visit
     from octdr.reading.objects import as_file
 
-    def read(given: Any) -> Iterable[bytes]:  # One path or array would pass for a list.
-        return map(as_file, given if isinstance(given, list | tuple | GeneratorType) else [given])
+    def read(given: Any) -> Iterable[bytes]:
+        # One path, array or open file can be iterated too.
+        several = isinstance(given, list | tuple | Iterator) and not hasattr(given, "read")
+        return map(as_file, given if several else [given])
 
     return examine_visit(pipeline, read(scans), read(prior), Options(**options)).result
 

@@ -15,7 +15,7 @@ from octdr.result import Finding, FindingCode, QualityIssue, Subfields
 from octdr.visit_result import Change
 
 REPEATABILITY = {"subfield": 0.02, "line": 0.04}
-"""As a share of the mean of the two thicknesses: above what `benchmarks.repeatability` measures."""
+"""As a share of the mean of the two thicknesses. Set from `benchmarks.repeatability`."""
 IN_VIEW_UM = 150.0
 """A line shows a lesion that lies this near to it: about the radius of a cyst."""
 MIN_RESOLVED_SHARE = 0.8

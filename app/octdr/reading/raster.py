@@ -15,7 +15,7 @@ MIN_GAP_UM = 1.0
 MAX_FIELD_UM = 30_000.0
 PARALLEL_TOLERANCE = 0.02
 """The sine of about one degree."""
-OFF_PIT_UM = 500.0
+OFF_PIT_UM = 350.0
 MIN_SEEN_SHARE = 0.25
 """Of a line's stated distance from the pit. In two real cubes the median was 0.7 and 0.9."""
 

@@ -84,6 +84,7 @@ def _open_export(data: bytes, format: Format) -> FrameFile:
         raise SeveralScansError.of(count, "exports")
     if exports:
         return XmlExport(exports[0], members)
+    limits.check_frames(len(dicoms))  # Before thousands of headers are parsed.
     return Series([member.open for member in dicoms], whole=True)
 
 
