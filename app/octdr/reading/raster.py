@@ -17,7 +17,7 @@ PARALLEL_TOLERANCE = 0.02
 """The sine of about one degree."""
 OFF_PIT_UM = 350.0
 MIN_SEEN_SHARE = 0.25
-"""Of a line's stated distance from the pit. In two real cubes the median was 0.7 and 0.9."""
+"""Of a line's stated distance from the pit. In ten real cubes the median was 0.37 to 1.05."""
 
 
 @dataclass(frozen=True)
