@@ -61,7 +61,8 @@ class ResultsFile:
     def carry_over(self, items: Sequence[Item]) -> None:
         """Copy every stored row, except those that this run will write anew."""
         # A row that a file got by itself gives way to that of the volume which it has joined.
-        by_location = {location(path): item for item in items for path in (item.path, *item.parts)}
+        by_location = {location(part): item for item in items for part in item.parts}
+        by_location |= {location(item.path): item for item in items}
         self._file.write(self._format.header)
         for row in self._format.rows():
             if row is None:
