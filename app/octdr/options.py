@@ -36,6 +36,7 @@ class ReportFormat(StrEnum):
     PDF = "pdf"
     FHIR = "fhir"
     DICOM_SR = "dicom-sr"
+    DICOM_PDF = "dicom-pdf"
 
 
 class Options(BaseModel):

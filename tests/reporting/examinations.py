@@ -7,14 +7,19 @@ import numpy as np
 
 from octdr.anatomy import Layer
 from octdr.bundle import Bundle
-from octdr.pipeline import Pipeline
+from octdr.pipeline import Pipeline, VisitExamination
+from octdr.pipeline.visit import EyeExamination
 from octdr.result import (
     Crop,
+    Finding,
+    FindingCode,
     Grade,
     LayerResult,
+    LesionOutline,
     MarkerProbabilities,
     ModelInfo,
     Outcome,
+    Priority,
     Quality,
     QualityIssue,
     Result,
@@ -24,6 +29,7 @@ from octdr.result import (
 )
 from octdr.scan import Scan
 from octdr.simulation import simulate
+from octdr.visit_result import Change, Eye
 from tests.dicoms import opt_dataset
 from tests.scans import encode
 
@@ -33,6 +39,13 @@ NOTE = QualityIssue(code="cropped", advice="The B-scan was cut out of a screensh
 PROBABILITIES = {Outcome.NO_DR: 0.07, Outcome.DR: 0.93, Outcome.OTHER_ABNORMALITY: 0.66}
 SUBFIELDS = Subfields(
     **{name: 301.0 + i for i, name in enumerate(Subfields.model_fields)} | {"outer_inferior": None}
+)
+CYST = np.array([[220.0, 200], [260, 200], [260, 230], [220, 230]])
+CHANGE = Change(
+    central_thickness_um=215,
+    repeatability_um=19,
+    within_repeatability=False,
+    new_findings=[FindingCode.INTRARETINAL_FLUID],
 )
 truth = cache(simulate)
 
@@ -99,6 +112,44 @@ def changed(examined, scan=None, **fields):
     return _showing(replace(examined.scan, info=info), result)
 
 
+def with_fluid(examined):
+    """Referred at once for one cyst, outlined by `CYST`."""
+    fluid = Finding(
+        code=FindingCode.INTRARETINAL_FLUID,
+        centre_involving=True,
+        frames=[examined.result.scan.frame],
+        area_px=1200,
+        area_mm2=0.055,
+    )
+    hole = Finding(code=FindingCode.MACULAR_HOLE, centre_involving=None, frames=fluid.frames)
+    made = changed(
+        examined,
+        priority=Priority.HIGH,
+        reasons=[fluid.code, "layers"],
+        findings=[fluid, hole],
+        central_thickness_um=494,
+        lesions=[LesionOutline(code=fluid.code, outline=(CYST + examined.scan.origin).tolist())],
+    )
+    vars(made).update(lesions=[(fluid.code, CYST)])
+    return made
+
+
+def visit(right=None, left=Outcome.NO_DR):
+    """By default, the right eye has gained fluid since its earlier scan."""
+    right = right or with_fluid(examination(dicom=True))
+    study = right.scan.source.StudyInstanceUID
+    left = changed(examination(left, dicom=True, StudyInstanceUID=study), scan={"laterality": "L"})
+    prior = examination(Outcome.NO_DR, dicom=True, AcquisitionDateTime="20230506")
+    eyes = [EyeExamination("R", [right], [prior]), EyeExamination("L", [left], [])]
+    vars(eyes[0]).update(change=CHANGE)
+    for eye in eyes:
+        (scan,) = (each.result for each in eye.scans)
+        verdict = {name: getattr(scan, name) for name in ("outcome", "refer", "priority")}
+        result = Eye(laterality=eye.laterality, scans=[scan], change=eye.change, **verdict)
+        vars(eye).update(result=result)
+    return VisitExamination("visit-1", eyes, [NOTE])
+
+
 def as_volume(examined):
     rows, columns = np.mgrid[-24:25, -24:25]
     depth = (320 - 90 * np.exp(-(rows**2 + columns**2) / 30)).tolist()
@@ -109,6 +160,7 @@ def as_volume(examined):
         fovea=(24, 24),
         maps=dict.fromkeys(parts, depth),
         etdrs=dict.fromkeys(parts, SUBFIELDS),
+        against_normal={"centre": "normal", "outer_superior": "thick"},
     )
     return changed(examined, scan={"frames": 49, "frame": 24}, thickness_map=thickness)
 

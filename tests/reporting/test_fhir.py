@@ -6,7 +6,16 @@ from fhir.resources.R4B.bundle import Bundle
 from octdr.reporting import fhir
 from octdr.result import Outcome
 from tests.dicoms import BIRTH_DATE, PATIENT_ID
-from tests.reporting.examinations import MODEL, NOTE, PROBLEM, as_volume, changed, examination
+from tests.reporting.examinations import (
+    MODEL,
+    NOTE,
+    PROBLEM,
+    as_volume,
+    changed,
+    examination,
+    visit,
+    with_fluid,
+)
 
 
 def resources(examined, subject=None):
@@ -83,3 +92,28 @@ def test_filing_it_again_replaces_it():
     )
     assert first == again
     assert {request["method"] for request in first} == {"PUT"}
+
+
+def test_it_carries_the_findings_and_the_central_thickness():
+    _, assessment, *_, fluid, hole, _ = resources(with_fluid(examination()))
+    assert components(assessment)["central_thickness"].valueQuantity.value == 494
+    assert components(assessment)["priority"].valueCodeableConcept.coding[0].code == "high"
+    assert components(fluid)["centre_involving"].valueCodeableConcept.text == "Yes"
+    assert (hole.code.coding[0].system, hole.code.coding[0].code) == (
+        "http://snomed.info/sct",
+        "232006002",
+    )
+
+
+def test_a_visit_is_one_report_with_each_eye_and_its_change():
+    report, *observations, _ = resources(visit())
+    assert "Right eye: Signs of DR. Left eye: No signs of DR." in report.conclusion
+    assert len({each.id for each in observations}) == len(report.result)
+
+    def coded(code):
+        return [each for each in observations if each.code.coding[0].code == code]
+
+    eyes = [(e.bodySite.text, e.valueCodeableConcept.coding[0].code) for e in coded("eye_outcome")]
+    assert eyes == [("Right retina", "dr"), ("Left retina", "no_dr")]
+    (change,) = coded("change")
+    assert components(change)["central_thickness_change"].valueQuantity.value == 215

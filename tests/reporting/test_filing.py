@@ -5,7 +5,7 @@ import pytest
 from octdr.errors import InputError
 from octdr.reporting.filing import file_under
 from tests.dicoms import PATIENT_ID
-from tests.reporting.examinations import MODEL, as_volume, changed, examination
+from tests.reporting.examinations import MODEL, as_volume, changed, examination, visit
 
 
 @pytest.mark.parametrize(
@@ -62,3 +62,10 @@ def test_the_key_survives_a_retry_and_nothing_else():
 
 def test_its_repr_hides_the_patient():
     assert PATIENT_ID not in repr(file_under(examination(dicom=True), None))
+
+
+def test_a_visit_has_todays_date_and_a_key_that_changes_with_any_scan():
+    right = examination(dicom=True)
+    first, other = (file_under(visit(right), None) for _ in range(2))
+    assert (first.patient_id, first.scanned) == (PATIENT_ID, date(2024, 1, 2))
+    assert len({first.key, other.key, file_under(right, None).key}) == 3

@@ -2,9 +2,9 @@ import numpy as np
 import pytest
 
 from octdr.anatomy import Layer
-from octdr.reporting import overlay
-from octdr.result import Outcome
-from tests.reporting.examinations import examination, in_screenshot, truth
+from octdr.reporting import overlay, palette
+from octdr.result import FindingCode, Outcome
+from tests.reporting.examinations import CYST, examination, in_screenshot, truth, with_fluid
 
 
 def painted(examined, close=False):
@@ -52,3 +52,11 @@ def test_nothing_is_drawn_across_a_gap():
 
 def test_nothing_is_drawn_on_an_ungradable_scan():
     assert is_grey(painted(examination(Outcome.UNGRADABLE), close=True)[1])
+
+
+def test_a_lesion_is_outlined_where_it_lies_and_left_untinted():
+    _, picture = painted(with_fluid(examination()))
+    (left, top), (right, bottom) = (CYST[[0, 2]] * (2, 4)).astype(int)
+    assert tuple(picture[top + 20, left]) == palette.LESIONS[FindingCode.INTRARETINAL_FLUID]
+    assert is_grey(picture[top + 6 : bottom - 3, left + 4 : right - 3])
+    assert not is_grey(painted(examination())[1][top + 6 : bottom - 3, left + 4 : right - 3])

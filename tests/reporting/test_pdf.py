@@ -5,7 +5,16 @@ import pytest
 from octdr.reporting import pdf, wording
 from octdr.result import Outcome, QualityIssue
 from tests.dicoms import PATIENT_ID
-from tests.reporting.examinations import MODEL, NOTE, PROBLEM, as_volume, changed, examination
+from tests.reporting.examinations import (
+    MODEL,
+    NOTE,
+    PROBLEM,
+    as_volume,
+    changed,
+    examination,
+    visit,
+    with_fluid,
+)
 from tests.reporting.tools import run
 
 
@@ -60,3 +69,25 @@ def test_much_advice_still_fits_one_page():
     text = only_page(changed(examined, quality=quality))
     assert "End 14." in text
     assert MODEL.intended_use in text
+
+
+def test_the_verdict_and_the_findings_come_before_the_layers():
+    text = only_page(with_fluid(as_volume(examination())))
+    expected = [
+        "Refer, high priority",
+        "Referred for intraretinal fluid; layers",
+        "494 µm, above normal",
+        "Intraretinal fluid, centre-involving, 0.055 mm², on 1 of 49 frames",
+        "Nerve fibre layer",
+    ]
+    assert sorted(expected, key=text.index) == expected
+    assert re.findall(r"\d+[▲▼]", text) == ["306▲"]
+
+
+def test_a_visit_has_both_eyes_on_its_first_page_and_then_a_page_a_scan():
+    text = run("pdftotext", "-layout", "-", "-", input=pdf.write(visit(), None)).stdout.decode()
+    first, *others = (" ".join(page.split()) for page in text.split("\f")[:-1])
+    assert "Right eye: Signs of DR Left eye: No signs of DR" in first
+    for expected in ("Change since 2023-05-06", "+215 µm, beyond", "New: intraretinal fluid"):
+        assert expected in first
+    assert [PATIENT_ID in page for page in others] == [True, True]

@@ -6,7 +6,7 @@ from PIL import Image
 
 from octdr.reporting import palette, png, wording
 from octdr.result import Outcome
-from tests.reporting.examinations import MODEL, examination
+from tests.reporting.examinations import MODEL, examination, visit
 from tests.scans import encode
 
 
@@ -31,3 +31,10 @@ def test_any_shape_of_image_gives_a_picture_of_bounded_size(pipeline, shape):
     picture = Image.open(io.BytesIO(png.write(odd, None)))
     assert picture.width == png.WIDTH
     assert png.SHORTEST < picture.height < 2 * png.TALLEST
+
+
+def test_a_visit_has_the_right_eye_on_the_left():
+    picture = Image.open(io.BytesIO(png.write(visit(), None)))
+    right, left = ({*map(tuple, np.asarray(picture)[png.BANNER_HEIGHT :, x])} for x in (2, -2))
+    assert palette.OUTCOMES[Outcome.DR] in right - left
+    assert palette.OUTCOMES[Outcome.NO_DR] in left - right

@@ -4,7 +4,8 @@ import sys
 import pytest
 
 from octdr.errors import UnreadableFileError
-from octdr.options import ReportFormat
+from octdr.options import Options, ReportFormat
+from octdr.pipeline import examine_visit
 from octdr.reporting import write_report
 from tests.dicoms import PATIENT_ID, opt_dicom
 from tests.reporting.examinations import truth
@@ -15,6 +16,7 @@ SIGNATURES = {
     ReportFormat.PDF: b"%PDF",
     ReportFormat.FHIR: b'{"resourceType": "Bundle"',
     ReportFormat.DICOM_SR: bytes(128) + b"DICM",
+    ReportFormat.DICOM_PDF: bytes(128) + b"DICM",
 }
 
 
@@ -25,6 +27,14 @@ def test_every_format_is_a_view_of_the_same_result(pipeline, format, blank):
     report = write_report(pipeline.examine(scan, id="request-1"), format)
     assert report.content.startswith(SIGNATURES[format])
     assert report.result == pipeline.diagnose(scan, id="request-1")
+
+
+@pytest.mark.parametrize("format", ReportFormat)
+def test_a_visit_has_every_format_even_with_unstated_and_ungradable_eyes(pipeline, format):
+    eyes = [(truth().pixels, "R"), (0 * truth().pixels, ""), (truth().pixels, "")]
+    files = [opt_dicom(pixels, laterality=eye) for pixels, eye in eyes]
+    examined = examine_visit(pipeline, files, files[:1], Options(), "request-1")
+    assert write_report(examined, format).content.startswith(SIGNATURES[format])
 
 
 def test_json_never_names_the_patient(pipeline):
@@ -49,5 +59,5 @@ def test_a_damaged_patient_id_is_a_clear_error(pipeline):
 
 
 def test_json_loads_no_report_library():
-    check = "import sys, octdr.reporting.plain; print({'reportlab', 'pydicom'} & {*sys.modules})"
+    check = "import sys, octdr.reporting.report; print({'reportlab', 'pydicom'} & {*sys.modules})"
     assert subprocess.check_output([sys.executable, "-c", check], text=True) == "set()\n"

@@ -5,7 +5,7 @@ from tests.reporting.examinations import as_volume, examination
 
 
 def names(examined):
-    return {each.name for group in groups(examined.result) for each in group.statements}
+    return {name for group in groups(examined) for name, _ in group.statements}
 
 
 def test_an_ungradable_scan_has_no_probability_referral_or_thickness():

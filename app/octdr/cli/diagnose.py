@@ -19,7 +19,8 @@ def diagnose(
         Option(metavar="FILE", help="Write to this .csv or .jsonl, resuming it if it exists."),
     ] = None,
     format: Annotated[
-        str | None, Option(metavar="NAME", help="Reports as json, png, pdf, fhir or dicom-sr.")
+        str | None,
+        Option(metavar="NAME", help="Reports as json, png, pdf, fhir, dicom-sr or dicom-pdf."),
     ] = None,
     out: Annotated[Path | None, Option(metavar="DIR", help="Where the reports go.")] = None,
     subject: Annotated[

@@ -1,4 +1,4 @@
-"""Views of a result: JSON, an overlay, a PDF, FHIR and DICOM SR."""
+"""Views of a result: JSON, an overlay, a PDF, FHIR and DICOM."""
 
 from octdr.reporting.report import Report, write_report
 

@@ -3,7 +3,9 @@
 from dataclasses import dataclass
 from enum import Enum
 
+from octdr.reporting import wording
 from octdr.reporting.filing import NAMESPACE
+from octdr.result import FindingCode, Priority
 
 
 class Scheme(Enum):
@@ -47,6 +49,8 @@ SIDES = {
 IMAGE_QUALITY = dicom("111101", "Image Quality")
 POOR_QUALITY = dicom("122742", "Poor image quality")
 MICROMETRE = Concept(Scheme.UCUM, "um", "um")
+SQUARE_MM = Concept(Scheme.UCUM, "mm2", "mm2")
+CUBIC_MM = Concept(Scheme.UCUM, "mm3", "mm3")
 NO_UNITS = Concept(Scheme.UCUM, "1", "no units")
 
 SUBFIELDS = {
@@ -78,3 +82,29 @@ NOTE = local("note", "Note on the scan")
 INTENDED_USE = local("intended_use", "Intended use")
 LAYER_THICKNESS = local("layer_thickness", "Mean layer thickness along the B-scan")
 ETDRS_GRID = local("etdrs_grid", "Retinal thickness (ILM to BM) by ETDRS subfield")
+CENTRAL_THICKNESS = local(
+    "central_thickness", "Retinal thickness (ILM to BM) over the central 1 mm"
+)
+MACULAR_VOLUME = Concept(Scheme.LOINC, "57118-2", "Macular grid.total volume by OCT")
+REASON = local("reason", "Reason for referral")
+PRIORITY = local("priority", "Priority of the referral")
+PRIORITIES = {each: local(each.value, f"{each.capitalize()} priority") for each in Priority}
+
+FINDING = dicom("121071", "Finding")
+SIGNS = {code: local(code.value, name) for code, name in wording.FINDINGS.items()} | {
+    FindingCode.EPIRETINAL_MEMBRANE: Concept(Scheme.SNOMED, "367649002", "Epiretinal membrane"),
+    FindingCode.MACULAR_HOLE: Concept(Scheme.SNOMED, "232006002", "Macular hole"),
+}
+AREA = Concept(Scheme.SNOMED, "42798000", "Area")
+CENTRE_INVOLVING = local("centre_involving", "Within 500 um of the fovea")
+ANSWERS: dict[bool | None, Concept] = {
+    True: Concept(Scheme.SNOMED, "373066001", "Yes"),
+    False: Concept(Scheme.SNOMED, "373067005", "No"),
+}
+
+EYE_OUTCOME = local("eye_outcome", "Outcome for one eye")
+SCAN_OUTCOME = local("scan_outcome", "Outcome of one scan")
+CHANGE = local("change", "Change since the earlier scan")
+THICKNESS_CHANGE = local("central_thickness_change", "Change in central thickness")
+REPEATABILITY = local("repeatability", "Largest change expected of an unchanged eye")
+CHANGED_FINDINGS = {field: local(field, words) for field, words in wording.CHANGES.items()}

@@ -5,23 +5,24 @@ from datetime import UTC, datetime
 from typing import Any
 from uuid import uuid5
 
-from octdr.pipeline import Examination
+from octdr.options import Laterality
 from octdr.reporting import codes, statements, wording
 from octdr.reporting.codes import Concept, Scheme
-from octdr.reporting.filing import NAMESPACE, Filing, file_under
-from octdr.result import ModelInfo, Result, ScanInfo
+from octdr.reporting.filing import NAMESPACE, Examined, Filing, file_under
+from octdr.result import ModelInfo, Result
+from octdr.visit_result import Visit
 
 Json = dict[str, Any]
 _HL7 = "http://terminology.hl7.org/CodeSystem"
 
 
-def write(examination: Examination, subject: str | None) -> bytes:
-    result, filing = examination.result, file_under(examination, subject)
-    device = _device(result.model)
+def write(examined: Examined, subject: str | None) -> bytes:
+    result, filing = examined.result, file_under(examined, subject)
+    device = _device(wording.results(result)[0].model)
     shared = _context(filing)
     observations = [
-        _observation(group, result.scan, filing) | shared | {"device": _reference(device)}
-        for group in statements.groups(result)
+        _observation(group, filing) | shared | {"device": _reference(device)}
+        for group in statements.groups(examined)
     ]
     report = _report(result, filing) | shared | {"result": list(map(_reference, observations))}
     bundle = {
@@ -44,8 +45,9 @@ def _context(filing: Filing) -> Json:
     return context
 
 
-def _report(result: Result, filing: Filing) -> Json:
-    provenance = wording.provenance(result.model)
+def _report(result: Result | Visit, filing: Filing) -> Json:
+    scans = wording.results(result)
+    provenance = wording.provenance(scans[0].model)
     report = {
         "resourceType": "DiagnosticReport",
         "id": str(filing.identifier("report")),
@@ -54,35 +56,40 @@ def _report(result: Result, filing: Filing) -> Json:
         "conclusion": " ".join([wording.conclusion(result), *wording.advice(result), provenance]),
         "conclusionCode": [_concept(statements.outcome(result))],
     }
-    if not result.scan.study_uid:
-        return report
-    study = {"system": "urn:dicom:uid", "value": f"urn:oid:{result.scan.study_uid}"}
-    return report | {"imagingStudy": [{"type": "ImagingStudy", "identifier": study}]}
+    studies = [
+        {
+            "type": "ImagingStudy",
+            "identifier": {"system": "urn:dicom:uid", "value": f"urn:oid:{uid}"},
+        }
+        for uid in sorted({each.scan.study_uid for each in scans if each.scan.study_uid})
+    ]
+    return report | {"imagingStudy": studies} if studies else report
 
 
-def _observation(group: statements.Group, scan: ScanInfo, filing: Filing) -> Json:
-    observation = {
+def _observation(group: statements.Group, filing: Filing) -> Json:
+    observation: Json = {
         "resourceType": "Observation",
-        "id": str(filing.identifier(group.topic.code)),
+        "id": str(filing.identifier(group.key)),
         "category": [{"coding": [{"system": f"{_HL7}/observation-category", "code": "imaging"}]}],
         "code": _concept(group.topic),
-        "bodySite": _body_site(scan),
+        "bodySite": _body_site(group.laterality),
     }
-    components = []
-    for statement in group.statements:
+    if group.part:
+        observation["derivedFrom"] = [{"display": group.part}]
+    for name, value in group.statements:
         # FHIR forbids a component to repeat the observation's own code.
-        if statement.name == group.topic:
-            observation |= _value(statement.value)
+        if name == group.topic:
+            observation |= _value(value)
         else:
-            components.append({"code": _concept(statement.name)} | _value(statement.value))
-    return observation | {"component": components}
+            observation.setdefault("component", []).append({"code": _concept(name)} | _value(value))
+    return observation
 
 
-def _body_site(scan: ScanInfo) -> Json:
-    if not scan.laterality:
+def _body_site(laterality: Laterality | None) -> Json:
+    if not laterality:
         return _concept(codes.RETINA)
     # R4's bodySite has no field for the side, so the code is a SNOMED expression.
-    side = codes.SIDES[scan.laterality]
+    side = codes.SIDES[laterality]
     expression = f"{codes.RETINA.code}:{codes.LATERALITY.code}={side.code}"
     coding = {"system": Scheme.SNOMED.uri, "code": expression}
     return {"coding": [coding], "text": f"{side.meaning} retina"}

@@ -1,4 +1,4 @@
-"""Whose scan a report is about, and what identifies the report."""
+"""Whose scans a report is about, and what identifies the report."""
 
 import re
 from dataclasses import dataclass, field
@@ -9,13 +9,16 @@ from uuid import UUID, uuid5
 from pydicom import Dataset
 
 from octdr.errors import InputError
-from octdr.pipeline import Examination
+from octdr.pipeline import Examination, VisitExamination
+from octdr.pipeline.visit import EyeExamination
 from octdr.reading.dicom.facts import header_text
 from octdr.reading.patient import scan_date
 
 NAMESPACE = UUID("6f0c7d52-3b1e-4c8a-9a57-0d2e5b7c41f3")
 """Stands for octdr: the root of report identifiers, and the name of its own code system."""
 _PATIENT_ID = re.compile(r"[^\\]{1,64}")  # What a DICOM long string can hold.
+
+Examined = Examination | VisitExamination
 
 
 @dataclass(frozen=True)
@@ -25,20 +28,47 @@ class Filing:
     """The authority that gave out `patient_id`."""
     scanned: date | None = field(repr=False)
     key: UUID
-    """The same for the same scan, patient, options and model, so a retry makes no duplicate."""
+    """The same for the same scans, patient, options and model, so a retry makes no duplicate."""
 
     def identifier(self, part: str) -> UUID:
         return uuid5(self.key, part)
 
 
-def file_under(examination: Examination, subject: str | None) -> Filing:
-    source = examination.scan.source or Dataset()
+def scans_of(examined: Examined) -> list[Examination]:
+    """Today's."""
+    if isinstance(examined, Examination):
+        return [examined]
+    return [scan for eye in examined.eyes for scan in eye.scans]
+
+
+def deciding_scan(eye: EyeExamination) -> Examination:
+    """The one that best explains an eye's verdict: a volume rather than a line."""
+    verdict = eye.result.outcome, eye.result.priority
+    return max(
+        eye.scans,
+        key=lambda scan: (
+            scan.result.priority == verdict[1],
+            scan.result.outcome == verdict[0],
+            scan.result.scan.frames,
+        ),
+    )
+
+
+def file_under(examined: Examined, subject: str | None) -> Filing:
+    """The pipeline has already refused a visit whose files name different patients."""
+    scans = scans_of(examined)
+    is_visit = isinstance(examined, VisitExamination)
+    eyes = examined.eyes if isinstance(examined, VisitExamination) else []
+    priors = [prior for eye in eyes for prior in eye.priors]
+    sources = [each.scan.source or Dataset() for each in (*scans, *priors)]
+    source = max(sources, key=lambda source: bool(header_text(source, "PatientID")))
     patient_id = _agreed_patient_id(header_text(source, "PatientID"), (subject or "").strip())
+    inputs = (sorted(map(_inputs, scans)), sorted(map(_inputs, priors)), is_visit, patient_id)
     return Filing(
         patient_id=patient_id or None,
         issuer=header_text(source, "IssuerOfPatientID") or None,
-        scanned=scan_date(examination.scan),
-        key=_key(examination, patient_id),
+        scanned=max(filter(None, (scan_date(each.scan) for each in scans)), default=None),
+        key=uuid5(NAMESPACE, ascii(inputs)),
     )
 
 
@@ -52,20 +82,18 @@ def _agreed_patient_id(in_file: str, subject: str) -> str:
         raise InputError("Give `subject` as at most 64 printable characters, with no backslash.")
     if subject and in_file and subject != in_file:
         raise InputError(
-            "`subject` differs from the patient ID in the DICOM file. Check that this is the "
-            "right scan, and leave `subject` out to use the file's own ID."
+            "The file's own patient ID differs from the one given. Check that this is the right "
+            "scan, and leave out `subject` to use the file's."
         )
     return in_file or subject
 
 
-def _key(examination: Examination, patient_id: str) -> UUID:
-    # Inputs only: a probability's last digits may differ from one machine to the next.
+def _inputs(examination: Examination) -> tuple[str, str, str, bool]:
+    """No measurement: its last digits may differ from one machine to the next."""
     result = examination.result
-    inputs = (
+    return (
         sha256(examination.scan.pixels.tobytes()).hexdigest(),
         result.scan.model_dump_json(exclude={"fovea_column", "through_fovea"}),
         result.model.sha256,
         result.thickness_map is not None,
-        patient_id,
     )
-    return uuid5(NAMESPACE, ascii(inputs))

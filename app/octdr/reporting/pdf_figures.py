@@ -1,19 +1,83 @@
-"""The PDF's table of layers, colour scale and ETDRS grid."""
+"""The PDF's type and columns, and its figures: the table of layers and the thickness map."""
 
+import io
+from collections.abc import Sequence
+from enum import Enum
 from math import cos, radians, sin
+from xml.sax.saxutils import escape
 
-from reportlab.graphics.shapes import Circle, Drawing, Line, Rect, String
-from reportlab.platypus import Table
+from font_source_sans_pro import font_files_ttf
+from PIL import Image as Picture
+from reportlab.graphics import shapes
+from reportlab.lib.colors import Color, HexColor, white
+from reportlab.lib.enums import TA_RIGHT
+from reportlab.lib.styles import ParagraphStyle
+from reportlab.pdfbase.pdfmetrics import getFont, registerFont
+from reportlab.pdfbase.ttfonts import TTFont
+from reportlab.platypus import Flowable, Image, Paragraph, Spacer, Table
 
-from octdr.options import Laterality
-from octdr.reporting import palette, wording
-from octdr.reporting.pdf_style import BOLD, GREY, HAIRLINE, INK, REGULAR, colour
-from octdr.result import LayerResult, Subfields
+from octdr.arrays import Pixels
+from octdr.reporting import overlay, palette, wording
+from octdr.result import LayerResult, Result, ThicknessMap
 
+REGULAR, BOLD = "SourceSansPro", "SourceSansProSemibold"
+"""Embedded, since PDF's built-in fonts lack Polish, Greek and Cyrillic."""
+INK, GREY, HAIRLINE = HexColor("#111827"), HexColor("#566070"), HexColor("#d5d9e0")
+LONGEST_TEXT = 1200
+"""In characters. A header can hold megabytes where a patient ID should be."""
 CELL_TINT = 0.45
 """How much of a layer's tint its cells take: little enough to leave the figures legible."""
-_FIRST_PROBABILITY_COLUMN, _HEADER_ROWS = 2, 2
-_SCALE_STEPS = 40
+MAP_REACH_UM = 3500
+SCALE_HEIGHT = 20
+
+for _name in (REGULAR, BOLD):
+    registerFont(TTFont(_name, font_files_ttf[_name]))
+
+
+def _style(size: float, font: str = REGULAR, ink: Color = INK, **more: float) -> ParagraphStyle:
+    leading = 1.3 * size
+    return ParagraphStyle("", fontName=font, fontSize=size, leading=leading, textColor=ink, **more)
+
+
+class Style(Enum):
+    TITLE = _style(17, BOLD)
+    BANNER = _style(13, BOLD, white)
+    BANNER_END = _style(12, BOLD, white, alignment=TA_RIGHT)
+    BANNER_NOTE = _style(10, BOLD, white)
+    HEADING = _style(10.5, BOLD, spaceBefore=10, spaceAfter=3)
+    STRONG = _style(10, BOLD)
+    BODY = _style(10)
+    SMALL = _style(8, ink=GREY)
+
+
+def text(words: str, style: Style = Style.BODY, key: palette.Colour | None = None) -> Paragraph:
+    """Never read as markup. A character that the font lacks is shown as its escape."""
+    known = getFont(style.value.fontName).face.charToGlyph
+    letters = (one if ord(one) in known else ascii(one)[1:-1] for one in words[:LONGEST_TEXT])
+    swatch = f'<font color="{colour(key).hexval()}">■</font> ' if key else ""
+    return Paragraph(swatch + escape("".join(letters)), style.value)
+
+
+def colour(rgb: palette.Colour) -> Color:
+    return Color(*(channel / 255 for channel in rgb))
+
+
+def columns(
+    cells: Sequence[Flowable | list[Flowable]], widths: Sequence[float], padding: float = 0
+) -> Table:
+    everywhere = (0, 0), (-1, -1)
+    sides = [
+        (f"{side}PADDING", *everywhere, padding) for side in ("LEFT", "RIGHT", "TOP", "BOTTOM")
+    ]
+    style = [("VALIGN", *everywhere, "TOP"), *sides]
+    return Table([list(cells)], list(widths), style=style, hAlign="LEFT")
+
+
+def image(pixels: Pixels, width: float, height: float) -> Flowable:
+    buffer = io.BytesIO()
+    Picture.fromarray(pixels).save(buffer, "JPEG", quality=90, subsampling=0)
+    buffer.seek(0)
+    return Image(buffer, width, height, hAlign="LEFT")
 
 
 def layer_table(layers: list[LayerResult], width: float) -> Table:
@@ -22,29 +86,10 @@ def layer_table(layers: list[LayerResult], width: float) -> Table:
         ["", "Thickness,", "DR probability", "", "", "", ""],
         ["Inner to outer", "µm" if in_um else "pixels", "Fused", *wording.MARKERS.values()],
     ]
-    style = _table_style()
-    for row, layer in enumerate(layers, _HEADER_ROWS):
-        thickness = layer.thickness_um if in_um else layer.thickness_px
-        by_marker = [getattr(layer.marker_probabilities, name) for name in wording.MARKERS]
-        cells = [
-            wording.LAYERS[layer.name],
-            "" if thickness is None else wording.rounded(thickness, 1),
-        ]
-        for column, p in enumerate([layer.dr_probability, *by_marker], _FIRST_PROBABILITY_COLUMN):
-            cells.append("" if p is None else wording.percent(p))
-            if p is not None:
-                shade = palette.mix((255, 255, 255), palette.tint(p), CELL_TINT)
-                style.append(("BACKGROUND", (column, row), (column, row), colour(shade)))
-        rows.append(cells)
-    widths = [share * width for share in (0.31, 0.09, 0.1, 0.12, 0.12, 0.12, 0.14)]
-    return Table(rows, widths, rowHeights=15, style=style)
-
-
-def _table_style() -> list[tuple[object, ...]]:
-    return [
-        ("FONT", (0, 0), (-1, -1), REGULAR, 8),
-        ("FONT", (0, 0), (-1, 1), REGULAR, 7.5),
-        ("FONT", (2, 2), (2, -1), BOLD, 8),
+    style = [
+        ("FONT", (0, 0), (-1, -1), REGULAR, 7.5),
+        ("FONT", (0, 0), (-1, 1), REGULAR, 7),
+        ("FONT", (2, 2), (2, -1), BOLD, 7.5),
         ("TEXTCOLOR", (0, 0), (-1, 1), GREY),
         ("SPAN", (2, 0), (-1, 0)),
         ("ALIGN", (1, 0), (-1, -1), "CENTER"),
@@ -53,56 +98,64 @@ def _table_style() -> list[tuple[object, ...]]:
         ("LINEBELOW", (2, 0), (-1, 0), 0.4, HAIRLINE),
         ("LINEBELOW", (0, 1), (-1, -2), 0.4, HAIRLINE),
     ]
+    for layer in layers:
+        size = layer.thickness_um if in_um else layer.thickness_px
+        cells = [wording.LAYERS[layer.name], "" if size is None else wording.rounded(size, 1)]
+        for p in (layer.dr_probability, *dict(layer.marker_probabilities).values()):
+            if p is not None:
+                shade = palette.mix((255, 255, 255), palette.tint(p), CELL_TINT)
+                style.append(("BACKGROUND", *[(len(cells), len(rows))] * 2, colour(shade)))
+            cells.append("" if p is None else wording.percent(p))
+        rows.append(cells)
+    widths = [share * width for share in (0.3, 0.1, 0.09, 0.12, 0.12, 0.13, 0.14)]
+    return Table(rows, widths, rowHeights=12.5, style=style)
 
 
-def tint_scale(width: float) -> Drawing:
-    drawing, step = Drawing(width, 20), width / _SCALE_STEPS
-    for index in range(_SCALE_STEPS):
-        fill = colour(palette.tint((index + 0.5) / _SCALE_STEPS))
-        drawing.add(
-            Rect(index * step, 11, step, 5, fillColor=fill, strokeColor=fill, strokeWidth=0.3)
-        )
-    drawing.add(_label(0, 5, "0%, like healthy", "start"))
-    drawing.add(_label(width / 2, 5, "50%"))
-    drawing.add(_label(width, 5, "100%, like DR", "end"))
+def colour_scale(stops: Sequence[palette.Colour], ends: Sequence[str], width: float) -> Flowable:
+    drawing, steps = shapes.Drawing(width, SCALE_HEIGHT), 40
+    for index in range(steps):
+        fill = colour(palette.blend(stops, (index + 0.5) / steps))
+        box = (index * width / steps, 11, width / steps, 5)
+        drawing.add(shapes.Rect(*box, fillColor=fill, strokeColor=fill, strokeWidth=0.3))
+    drawing.add(_label(0, 5, ends[0], "start"))
+    drawing.add(_label(width, 5, ends[1], "end"))
     return drawing
 
 
-def etdrs_grid(subfields: Subfields, eye: Laterality | None, size: float) -> Drawing:
+def etdrs_grid(thickness: ThicknessMap, result: Result, size: float) -> list[Flowable]:
     """As on a fundus photograph, where a right eye's nasal side is on the right."""
-    drawing, middle, radius = Drawing(size, size), size / 2, size / 2 - 11
+    drawing, middle, scale = shapes.Drawing(size, size), size / 2, size / 2 / MAP_REACH_UM
 
-    def point(degrees: float, share: float) -> tuple[float, float]:
-        angle, reach = radians(degrees), share * radius
+    def point(degrees: float, um: float) -> tuple[float, float]:
+        angle, reach = radians(degrees), um * scale
         return middle + reach * cos(angle), middle + reach * sin(angle)
 
-    # The rings are widened from their true 1:3:6 to leave room for figures.
-    for share in (0.25, 0.62, 1):
-        ring = Circle(middle, middle, share * radius, fillColor=None, strokeColor=GREY)
-        ring.strokeWidth = 0.6
-        drawing.add(ring)
+    def figure(x: float, y: float, subfield: str) -> None:
+        um = getattr(thickness.etdrs["retina"], subfield)
+        mark = wording.ABNORMAL.get(thickness.against_normal.get(subfield) or "", "")
+        label = _label(x, y, "n/a" if um is None else wording.rounded(um) + mark)
+        label.fontName, label.fillColor = BOLD, HexColor("#b42328") if mark else INK
+        half = getFont(BOLD).stringWidth(label.text, label.fontSize) / 2 + 1
+        drawing.add(shapes.Rect(x - half, y - 4, 2 * half, 8, fillColor=white, strokeColor=None))
+        drawing.add(label)
+
+    pen = {"strokeColor": GREY, "strokeWidth": 0.6}
+    for um in (500, 1500, 3000):
+        drawing.add(shapes.Circle(middle, middle, um * scale, fillColor=None, **pen))
     for degrees in range(45, 360, 90):
-        drawing.add(
-            Line(*point(degrees, 0.25), *point(degrees, 1), strokeColor=GREY, strokeWidth=0.6)
-        )
-    nasal = 180 if eye == "L" else 0
+        drawing.add(shapes.Line(*point(degrees, 500), *point(degrees, 3000), **pen))
+    nasal = 180 if result.scan.laterality == "L" else 0
     sides = {"superior": 90, "inferior": 270, "nasal": nasal, "temporal": 180 - nasal}
-    drawing.add(_thickness(middle, middle, subfields.centre))
+    figure(middle, middle, "centre")
     for side, degrees in sides.items():
-        drawing.add(_thickness(*point(degrees, 0.435), getattr(subfields, f"inner_{side}")))
-        drawing.add(_thickness(*point(degrees, 0.81), getattr(subfields, f"outer_{side}")))
-        drawing.add(_label(*point(degrees, 1.11), side[0].upper()))
-    return drawing
+        figure(*point(degrees, 1060), f"inner_{side}")
+        figure(*point(degrees, 2250), f"outer_{side}")
+        drawing.add(_label(*point(degrees, 3280), side[0].upper()))
+    shaded = image(overlay.thickness_picture(result, thickness, MAP_REACH_UM), size, size)
+    return [shaded, Spacer(0, -size), drawing]
 
 
-def _thickness(x: float, y: float, um: float | None) -> String:
-    label = _label(x, y, "n/a" if um is None else wording.rounded(um))
-    label.fontName, label.fontSize, label.fillColor = BOLD, 8, INK
-    return label
-
-
-def _label(x: float, y: float, words: str, anchor: str = "middle") -> String:
+def _label(x: float, y: float, words: str, anchor: str = "middle") -> shapes.String:
     """Centred on `y`."""
-    return String(
-        x, y - 2.7, words, fontName=REGULAR, fontSize=7.5, fillColor=GREY, textAnchor=anchor
-    )
+    font = {"fontName": REGULAR, "fontSize": 7.5, "fillColor": GREY}
+    return shapes.String(x, y - 2.5, words, textAnchor=anchor, **font)

@@ -1,18 +1,17 @@
-"""Writes an examination in the format asked for."""
+"""Writes an examination, of one scan or of a visit, in the format asked for."""
 
 from __future__ import annotations
 
-from dataclasses import dataclass, field
-from importlib import import_module
+from dataclasses import dataclass, field, replace
+from pkgutil import resolve_name
 from typing import TYPE_CHECKING
 
-from octdr.errors import InvalidParameterError
-from octdr.options import ReportFormat
+from octdr.options import Include, ReportFormat
 from octdr.result import Result
 from octdr.visit_result import Visit
 
 if TYPE_CHECKING:
-    from octdr.pipeline import Examination, VisitExamination
+    from octdr.reporting.filing import Examined
 
 
 @dataclass(frozen=True)
@@ -26,31 +25,40 @@ class Report:
 
 @dataclass(frozen=True)
 class Writer:
-    module: str
-    """Has `write(examination, subject) -> bytes`, and may have `write_visit` likewise. Imported on
-    first use, as some are slow to."""
+    function: str | None
+    """From `(examined, subject)` to bytes. Imported on first use, as some are slow to."""
     media_type: str
     suffix: str
 
 
 WRITERS = {
-    ReportFormat.JSON: Writer("plain", "application/json", ".json"),
-    ReportFormat.PNG: Writer("png", "image/png", ".png"),
-    ReportFormat.PDF: Writer("pdf", "application/pdf", ".pdf"),
-    ReportFormat.FHIR: Writer("fhir", "application/fhir+json", ".fhir.json"),
-    ReportFormat.DICOM_SR: Writer("sr", "application/dicom", ".sr.dcm"),
+    ReportFormat.JSON: Writer(None, "application/json", ".json"),
+    ReportFormat.PNG: Writer("png:write", "image/png", ".png"),
+    ReportFormat.PDF: Writer("pdf:write", "application/pdf", ".pdf"),
+    ReportFormat.FHIR: Writer("fhir:write", "application/fhir+json", ".fhir.json"),
+    ReportFormat.DICOM_SR: Writer("dicom:write_sr", "application/dicom", ".sr.dcm"),
+    ReportFormat.DICOM_PDF: Writer("dicom:write_pdf", "application/dicom", ".pdf.dcm"),
 }
 
 
-def write_report(
-    examination: Examination | VisitExamination, format: ReportFormat, subject: str | None = None
-) -> Report:
+def write_report(examined: Examined, format: ReportFormat, subject: str | None = None) -> Report:
     """`subject` is the patient ID to file the report under, if the scan has none of its own."""
-    writer, result = WRITERS[format], examination.result
-    module = import_module(f"{__package__}.{writer.module}")
-    write = getattr(module, "write_visit" if isinstance(result, Visit) else "write", None)
-    if write is None:
-        raise InvalidParameterError(
-            f"`format`: A visit has no {format} report. Ask for each scan's."
-        )
-    return Report(write(examination, subject), writer.media_type, writer.suffix, result)
+    writer, result = WRITERS[format], examined.result
+    if writer.function:
+        content = resolve_name(f"{__package__}.{writer.function}")(_with_maps(examined), subject)
+    else:
+        content = result.model_dump_json().encode()
+    return Report(content, writer.media_type, writer.suffix, result)
+
+
+def _with_maps(examined: Examined) -> Examined:
+    """A report shows a volume's thickness map without being asked."""
+    from octdr.pipeline import Examination
+
+    def mapped(scan: Examination) -> Examination:
+        return replace(scan, include=scan.include | {Include.THICKNESS_MAP})
+
+    if isinstance(examined, Examination):
+        return mapped(examined)
+    eyes = [replace(eye, scans=[*map(mapped, eye.scans)]) for eye in examined.eyes]
+    return replace(examined, eyes=eyes)

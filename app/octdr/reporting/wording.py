@@ -1,10 +1,15 @@
 """What every report and the review page say about a result, in words that do not overclaim."""
 
-from dataclasses import dataclass
+import re
+from dataclasses import dataclass, replace
 from decimal import ROUND_HALF_UP, Decimal
 
-from octdr.anatomy import Layer
-from octdr.result import FindingCode, ModelInfo, Outcome, Reason, Result
+from octdr.anatomy import Layer, normal_range_um
+from octdr.options import Laterality
+from octdr.result import Finding, FindingCode, ModelInfo, Outcome, Priority, Reason, Result
+from octdr.visit_result import Change, Eye, Visit
+
+Judged = Result | Eye | Visit
 
 STATUS = "Research software. A clinician must review every result."
 
@@ -43,22 +48,47 @@ VERDICTS = {
     Outcome.UNGRADABLE: Verdict(
         "Ungradable",
         "This scan could not be graded",
-        "Retake",
+        "Scan the patient again",
         "Nothing can be concluded about this eye. If a new scan cannot be graded either, "
         "the eye needs examining another way.",
     ),
 }
 
+VISIT_VERDICTS = VERDICTS | {
+    Outcome.NO_DR: replace(
+        VERDICTS[Outcome.NO_DR],
+        headline="No signs of diabetic retinopathy in these scans",
+        action="No referral on these scans",
+    ),
+    Outcome.UNGRADABLE: replace(
+        VERDICTS[Outcome.UNGRADABLE], headline="An eye could not be graded"
+    ),
+}
+URGENT_ACTION = "Refer, high priority"
+EXPORT_ACTION = "Export the scan again"
+EXPORT_PROBLEMS = ("false_colour", "several_b_scans", "obscured", "too_few_greys", "low_resolution")
+"""Faults of the file, for which the patient need not come back."""
+
+FINDINGS = {
+    FindingCode.INTRARETINAL_FLUID: "Intraretinal fluid",
+    FindingCode.SUBRETINAL_FLUID: "Subretinal fluid",
+    FindingCode.HYPERREFLECTIVE_FOCI: "Hyperreflective foci",
+    FindingCode.THICKENING: "Retinal thickening",
+    FindingCode.RPE_ELEVATION: "Elevation of the RPE",
+    FindingCode.EPIRETINAL_MEMBRANE: "Epiretinal membrane",
+    FindingCode.MACULAR_HOLE: "Macular hole",
+}
+NO_FINDINGS = "No fluid or other lesion was found."
+PLACES = {True: "centre-involving", False: "outside the centre", None: ""}
 REASONS: dict[Reason, str] = {
-    FindingCode.INTRARETINAL_FLUID: "intraretinal fluid",
-    FindingCode.SUBRETINAL_FLUID: "subretinal fluid",
-    FindingCode.HYPERREFLECTIVE_FOCI: "hyperreflective foci",
-    FindingCode.THICKENING: "retinal thickening",
-    FindingCode.RPE_ELEVATION: "elevation of the RPE",
-    FindingCode.EPIRETINAL_MEMBRANE: "an epiretinal membrane",
-    FindingCode.MACULAR_HOLE: "a macular hole",
+    **{code: name[0].lower() + name[1:] for code, name in FINDINGS.items()},
     "layers": "layers that resemble those in diabetic retinopathy",
     "appearance": "the appearance of the retina as a whole",
+}
+CHANGES = {
+    "new_findings": "New",
+    "resolved_findings": "Resolved",
+    "uncompared_findings": "Not compared, as the scans cover different places",
 }
 
 GRADES = {
@@ -90,6 +120,110 @@ MARKERS = {
 
 EYES = {"R": "Right", "L": "Left"}
 FOVEA = {True: "Scan passes through it", False: "Scan passes beside it", None: "Not found"}
+UNKNOWN = "Not stated"
+PARAMETERS = {
+    "axial_um": "the pixel depth",
+    "lateral_um": "the pixel width",
+    "laterality": "the eye",
+    "frame": "the frame",
+    "subject": "the patient ID",
+}
+
+TINT_ENDS = ("Unlike DR, 0%", "100%, like DR")
+"""Not "healthy": a layer can be diseased in another way."""
+ABNORMAL = {"thick": "▲", "thin": "▼"}
+MAP_CAPTION = (
+    "Mean µm in circles of 1, 3 and 6 mm. ▲ above and ▼ below normal. The line is the frame shown."
+)
+NORMAL_CENTRE_UM = [round(um) for um in normal_range_um("centre")]
+
+
+def verdict(judged: Judged) -> Verdict:
+    return (VERDICTS if isinstance(judged, Result) else VISIT_VERDICTS)[judged.outcome]
+
+
+def results(judged: Judged) -> list[Result]:
+    if isinstance(judged, Visit):
+        return [scan for each in judged.eyes for scan in each.scans]
+    return judged.scans if isinstance(judged, Eye) else [judged]
+
+
+def action(judged: Judged) -> str:
+    if judged.priority is Priority.HIGH:
+        return URGENT_ACTION
+    problems = {problem.code for scan in results(judged) for problem in scan.quality.problems}
+    by_export = judged.refer is None and problems <= set(EXPORT_PROBLEMS)
+    return EXPORT_ACTION if by_export else verdict(judged).action
+
+
+def eye_names(visit: Visit) -> list[str]:
+    return [
+        f"{EYES[each.laterality]} eye" if each.laterality else f"Unstated eye {number}"
+        for number, each in enumerate(visit.eyes, 1)
+    ]
+
+
+def change(since: Change) -> list[str]:
+    lines = []
+    if (um := since.central_thickness_um) is not None:
+        side = "within" if since.within_repeatability else "beyond"
+        lines.append(
+            f"Central thickness {'-' if um < 0 else '+'}{rounded(abs(um))} µm, {side} the "
+            f"repeatability of {rounded(since.repeatability_um or 0)} µm."
+        )
+    named = [
+        f"{words}: {', '.join(REASONS[code] for code in codes)}."
+        for field, words in CHANGES.items()
+        if (codes := getattr(since, field))
+    ]
+    return lines + named + [plain(note.advice) for note in since.notes]
+
+
+def eye(laterality: Laterality | None) -> str:
+    return EYES[laterality] if laterality else UNKNOWN
+
+
+def assessment(result: Result) -> dict[str, str]:
+    """The labelled figures that the PNG and the PDF print; none for an ungradable scan."""
+    if result.dr_probability is None:
+        return {}
+    # The probability did not decide another abnormality, so it must not read as if it had.
+    is_other = result.outcome is Outcome.OTHER_ABNORMALITY
+    scale = "against healthy" if is_other else f"referral from {percent(result.threshold)}"
+    return {
+        "Central thickness": central_thickness(result),
+        "DR probability": f"{percent(result.dr_probability)} ({scale})",
+        **({"Likeliest grade": grade_name(result.grade.label)} if result.grade else {}),
+        "Fovea": FOVEA[result.scan.through_fovea],
+    }
+
+
+def central_thickness(result: Result) -> str:
+    um, px, (least, most) = (
+        result.central_thickness_um,
+        result.central_thickness_px,
+        NORMAL_CENTRE_UM,
+    )
+    if um is None:
+        return "Not measured" if px is None else f"{rounded(px)} pixels (no pixel size)"
+    place = "above" if um > most else "below" if um < least else "within"
+    return f"{rounded(um)} µm, {place} normal ({least} to {most})"
+
+
+def finding(found: Finding, frames: int) -> str:
+    pixels = f"{found.area_px} pixels" if found.area_px else ""
+    parts = (
+        FINDINGS[found.code],
+        PLACES[found.centre_involving],
+        f"{found.area_mm2:.2g} mm²" if found.area_mm2 else pixels,
+        f"on {len(found.frames)} of {frames} frames" if frames > 1 else "",
+    )
+    return ", ".join(filter(None, parts))
+
+
+def plain(text: str) -> str:
+    """With the API's parameters in the user's words."""
+    return re.sub(r"`(\w+)`", lambda quoted: PARAMETERS.get(quoted[1], quoted[0]), text)
 
 
 def grade_name(label: str) -> str:
@@ -109,20 +243,23 @@ def rounded(value: float, decimals: int = 0) -> str:
     return str(Decimal(value).quantize(Decimal(10) ** -decimals, ROUND_HALF_UP))
 
 
-def advice(result: Result) -> list[str]:
-    """Why the scan is ungradable, then what else its reader should know."""
-    return [issue.advice for issue in (*result.quality.problems, *result.quality.notes)]
+def advice(judged: Result | Visit) -> list[str]:
+    """Why a scan is ungradable, then what else its reader should know."""
+    if isinstance(judged, Visit):
+        return [plain(note.advice) for note in judged.notes]
+    return [plain(issue.advice) for issue in (*judged.quality.problems, *judged.quality.notes)]
 
 
-def meaning(result: Result) -> str:
+def meaning(judged: Judged) -> str:
     """The sentence under a verdict: why it was referred, then what that does and does not say."""
-    reasons = "; ".join(REASONS[reason] for reason in result.reasons)
-    return (f"Referred for {reasons}. " if reasons else "") + VERDICTS[result.outcome].meaning
+    reasons = {REASONS[reason]: None for scan in results(judged) for reason in scan.reasons}
+    return (f"Referred for {'; '.join(reasons)}. " if reasons else "") + verdict(judged).meaning
 
 
-def conclusion(result: Result) -> str:
-    verdict = VERDICTS[result.outcome]
-    return f"{verdict.headline}. {verdict.action}. {meaning(result)}"
+def conclusion(judged: Judged) -> str:
+    eyes = zip(eye_names(judged), judged.eyes, strict=True) if isinstance(judged, Visit) else ()
+    each = "".join(f" {name}: {verdict(one).label}." for name, one in eyes)
+    return f"{verdict(judged).headline}. {action(judged)}.{each} {meaning(judged)}"
 
 
 def provenance(model: ModelInfo) -> str:

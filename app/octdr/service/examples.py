@@ -2,11 +2,14 @@
 
 from octdr.anatomy import Boundary, Layer
 from octdr.result import (
+    Finding,
+    FindingCode,
     Grade,
     LayerResult,
     MarkerProbabilities,
     ModelInfo,
     Outcome,
+    Priority,
     Quality,
     QualityIssue,
     Record,
@@ -21,6 +24,14 @@ DR = Result(
     id="visit-1042",
     outcome=Outcome.DR,
     refer=True,
+    priority=Priority.NORMAL,
+    reasons=[FindingCode.HYPERREFLECTIVE_FOCI, "layers"],
+    findings=[
+        Finding(
+            code=FindingCode.HYPERREFLECTIVE_FOCI, centre_involving=False, frames=[0], area_px=610
+        )
+    ],
+    central_thickness_px=71.3,
     dr_probability=0.93,
     threshold=0.41,
     grade=Grade(

@@ -7,20 +7,29 @@ from pydicom.config import disable_value_validation
 from pydicom.uid import OphthalmicTomographyImageStorage
 
 from octdr.errors import InputError
-from octdr.reporting import sr
+from octdr.reporting import dicom
 from octdr.result import Outcome
-from tests.reporting.examinations import MODEL, NOTE, PROBLEM, as_volume, changed, examination
+from tests.reporting.examinations import (
+    MODEL,
+    NOTE,
+    PROBLEM,
+    as_volume,
+    changed,
+    examination,
+    visit,
+    with_fluid,
+)
 from tests.reporting.tools import run
 
 
 def read(examined):
-    return highdicom.sr.srread(io.BytesIO(sr.write(examined, None)))
+    return highdicom.sr.srread(io.BytesIO(dicom.write_sr(examined, None)))
 
 
 @pytest.mark.parametrize("outcome", Outcome)
 def test_dcmtk_and_dicom3tools_accept_every_outcome(outcome, tmp_path):
     path = tmp_path / "report.dcm"
-    path.write_bytes(sr.write(as_volume(examination(outcome, dicom=True)), None))
+    path.write_bytes(dicom.write_sr(as_volume(examination(outcome, dicom=True)), None))
     dump = run("dsrdump", "+Pc", "+Pl", "+Pt", path, text=True)
     assert [line for line in dump.stderr.splitlines() if "VR checker" not in line] == []
     for text in ("TID 1500", f"({outcome},99OCTDR", MODEL.version, MODEL.intended_use, NOTE.advice):
@@ -42,7 +51,9 @@ def test_it_is_a_new_unverified_series_in_the_same_study():
 
 
 def test_it_carries_the_figures_the_side_and_the_frame():
-    examined = changed(as_volume(examination(dicom=True)), scan={"laterality": "L"})
+    examined = changed(
+        as_volume(examination(dicom=True, NumberOfFrames=49)), scan={"laterality": "L"}
+    )
     assessment, *layers, grid = read(examined).content.get_image_measurement_groups()
     assert {each.name.value: each.value for each in assessment.get_measurements()} == {
         "dr_probability": 0.93,
@@ -65,7 +76,7 @@ def test_a_retry_has_the_same_uid():
 
 def test_a_viewer_prints_each_number_with_its_name(tmp_path):
     path = tmp_path / "report.dcm"
-    path.write_bytes(sr.write(examination(dicom=True), None))
+    path.write_bytes(dicom.write_sr(examination(dicom=True), None))
     page = run("dsr2html", path, text=True).stdout
     assert "<b>Referral threshold:</b>" in page
 
@@ -73,7 +84,7 @@ def test_a_viewer_prints_each_number_with_its_name(tmp_path):
 def report(subject=None, **tags):
     with disable_value_validation():
         examined = examination(Outcome.UNGRADABLE, dicom=True, **tags)
-    return dcmread(io.BytesIO(sr.write(examined, subject)))
+    return dcmread(io.BytesIO(dicom.write_sr(examined, subject)))
 
 
 @pytest.mark.parametrize(
@@ -113,4 +124,45 @@ def test_a_private_or_missing_sop_class_is_still_cited(stated, cited):
 
 def test_an_image_is_refused():
     with pytest.raises(InputError, match="needs a DICOM scan"):
-        sr.write(examination(), "P-7")
+        dicom.write_sr(examination(), "P-7")
+
+
+def values(group):
+    return [(each.name.value, each.value.value) for each in group.get_qualitative_evaluations()]
+
+
+def test_it_carries_the_findings_the_priority_and_the_central_thickness():
+    report = read(with_fluid(examination(dicom=True)))
+    assessment, *_, fluid, hole = report.content.get_image_measurement_groups()
+    assert {("priority", "high"), ("reason", "intraretinal_fluid")} <= set(values(assessment))
+    assert assessment.get_measurements()[0].value == 494
+    assert (fluid.finding_type.value, hole.finding_type.value) == (
+        "intraretinal_fluid",
+        "232006002",
+    )
+    assert values(fluid) == [("centre_involving", "373066001")]
+    assert fluid.get_measurements()[0].value == 0.055
+    assert report.SeriesDescription == "octdr (research): Signs of DR, high priority (R)"
+
+
+def test_a_visit_leads_with_its_own_outcome_and_cites_both_eyes():
+    report = read(visit(examination(Outcome.NO_DR, dicom=True), left=Outcome.DR))
+    groups = report.content.get_image_measurement_groups()
+    outcomes = [each for group in groups for each in values(group) if each[0] == "outcome"]
+    assert outcomes == [("outcome", "dr")] == values(groups[0])[:1]
+    assert len({group.tracking_uid for group in groups}) == len(groups)
+    assert len(report.get_evidence()) == 2
+    assert report.SeriesDescription.endswith("Signs of DR (R+L)")
+
+
+def test_the_pdf_is_filed_whole_in_a_series_of_its_own(tmp_path):
+    examined, path = visit(), tmp_path / "report.dcm"
+    path.write_bytes(dicom.write_pdf(examined, None))
+    verdict = run("dciodvfy", path, text=True).stderr
+    assert "EncapsulatedPDF" in verdict
+    assert "Error" not in verdict
+    run("dcm2pdf", path, tmp_path / "report.pdf")
+    assert b"Right eye: Signs of DR" in run("pdftotext", tmp_path / "report.pdf", "-").stdout
+    filed, sr = dcmread(path), read(examined)
+    assert (filed.StudyInstanceUID, filed.PatientName) == (sr.StudyInstanceUID, sr.PatientName)
+    assert filed.SeriesInstanceUID != sr.SeriesInstanceUID

@@ -10,16 +10,15 @@ from pydicom.config import IGNORE, disable_value_validation
 from pydicom.datadict import dictionary_VR
 
 from octdr.errors import InputError
-from octdr.pipeline import Examination
 from octdr.reading.dicom.facts import clean_uid, header_text
-from octdr.reporting import codes, statements, wording
+from octdr.reporting import codes, pdf, statements, wording
 from octdr.reporting.codes import Concept, Scheme
-from octdr.reporting.filing import NAMESPACE, Filing, as_uid, file_under
-from octdr.result import Result
+from octdr.reporting.filing import NAMESPACE, Examined, Filing, as_uid, file_under, scans_of
+from octdr.result import Priority
 from octdr.scan import Scan
 
-SERIES_NUMBER = 9000
-"""High, so that viewers list the report after the scanner's own series."""
+SR_SERIES, PDF_SERIES = 9000, 9001
+"""High, so that viewers list a report after the scanner's own series."""
 _PATIENT = ("PatientID", "PatientName", "PatientBirthDate", "PatientSex")
 _STUDY = ("AccessionNumber", "ReferringPhysicianName", "StudyID", "StudyDate", "StudyTime")
 _OPTIONAL = ("IssuerOfPatientID", "StudyDescription")
@@ -32,52 +31,75 @@ class _Report(hd.sr.ComprehensiveSR):
 
 
 @disable_value_validation()  # A scanner's malformed UID must be cited as it is.
-def write(examination: Examination, subject: str | None) -> bytes:
+def write_sr(examined: Examined, subject: str | None) -> bytes:
     """A TID 1500 measurement report."""
-    result, source = examination.result, _source(examination.scan)
-    filing, evidence = file_under(examination, subject), _evidence(source)
+    evidence = [_evidence(each.scan) for each in scans_of(examined)]
+    filing = file_under(examined, subject)
     device = hd.sr.DeviceObserverIdentifyingAttributes(as_uid(NAMESPACE), name="octdr")
     observer = hd.sr.ObserverContext(_code(codes.dicom("121007", "Device")), device)
     content = hd.sr.MeasurementReport(
         hd.sr.ObservationContext(observer_device_context=observer),
         _code(codes.OCT_STUDY),
-        [_group(group, result, evidence, filing) for group in statements.groups(result)],
+        [_group(group, filing) for group in statements.groups(examined)],
     )
     for element in content[0].iterall():
         if element.keyword == "ContinuityOfContent":
             element.value = "SEPARATE"  # Viewers drop the names from running text.
     document = _Report(
-        evidence=[evidence],
+        evidence=evidence,
         content=content[0],
-        series_number=SERIES_NUMBER,
         is_complete=True,
         coding_schemes=[hd.coding_schemes.CodingSchemeIdentificationItem(Scheme.LOCAL.designator)],
-        **_series(result, filing, "sr"),
+        **_series(examined, filing, SR_SERIES),
     )
-    return _encode(document, source, filing)
+    return _encode(document, examined, filing)
 
 
-def _group(
-    group: statements.Group, result: Result, evidence: Dataset, filing: Filing
-) -> hd.sr.MeasurementsAndQualitativeEvaluations:
-    scan = result.scan
-    side = _code(codes.SIDES[scan.laterality]) if scan.laterality else None
-    frames = [scan.frame + 1] if scan.frames > 1 and group.topic != codes.ETDRS_GRID else None
-    image = hd.sr.SourceImageForMeasurementGroup(
-        evidence.SOPClassUID, evidence.SOPInstanceUID, frames
+@disable_value_validation()
+def write_pdf(examined: Examined, subject: str | None) -> bytes:
+    """An Encapsulated PDF (PS3.3 A.45.1), which more viewers show than an SR."""
+    evidence = [_evidence(each.scan) for each in scans_of(examined)]
+    filing, content = file_under(examined, subject), pdf.write(examined, subject)
+    document = hd.SOPClass(
+        study_instance_uid=evidence[0].StudyInstanceUID,
+        sop_class_uid=uid.EncapsulatedPDFStorage,
+        modality="DOC",
+        **_series(examined, filing, PDF_SERIES),
     )
+    document.ConversionType, document.BurnedInAnnotation = "WSD", "YES"
+    document.AcquisitionDateTime = None
+    document.DocumentTitle = "OCT analysis for diabetic retinopathy"
+    document.ConceptNameCodeSequence = [_code(codes.OCT_STUDY)]
+    document.VerificationFlag = "UNVERIFIED"
+    document.SourceInstanceSequence = hd.ReferencedImageSequence(evidence)
+    document.MIMETypeOfEncapsulatedDocument = "application/pdf"
+    document.EncapsulatedDocument, document.EncapsulatedDocumentLength = content, len(content)
+    return _encode(document, examined, filing)
+
+
+def _group(group: statements.Group, filing: Filing) -> hd.sr.MeasurementsAndQualitativeEvaluations:
+    result = group.scans[0].result
+    side = _code(codes.SIDES[group.laterality]) if group.laterality else None
+    # Frames are numbered within one instance, and a series of files has several.
+    source = group.scans[0].scan.source or Dataset()
+    is_whole = result.scan.frames > 1 and result.scan.frames == source.get("NumberOfFrames")
+    frames = [frame + 1 for frame in group.frames if is_whole] or None
+    images = [
+        hd.sr.SourceImageForMeasurementGroup(scan.SOPClassUID, scan.SOPInstanceUID, frames)
+        for scan in (_evidence(each.scan) for each in group.scans)
+    ]
+    name = ": ".join(filter(None, (group.part, group.topic.meaning)))
     made = hd.sr.MeasurementsAndQualitativeEvaluations(
-        hd.sr.TrackingIdentifier(as_uid(filing.identifier(group.topic.code)), group.topic.meaning),
+        hd.sr.TrackingIdentifier(as_uid(filing.identifier(group.key)), name),
         algorithm_id=hd.sr.AlgorithmIdentification("octdr", result.model.version),
         finding_sites=[hd.sr.FindingSite(_code(codes.RETINA), side)],
-        source_images=[image],
+        source_images=images,
     )
-    made[0].ContentSequence.extend(map(_item, group.statements))
+    made[0].ContentSequence.extend(_item(_code(name), value) for name, value in group.statements)
     return made
 
 
-def _item(statement: statements.Statement) -> hd.sr.ContentItem:
-    name, value = _code(statement.name), statement.value
+def _item(name: hd.sr.CodedConcept, value: statements.Value) -> hd.sr.ContentItem:
     if isinstance(value, statements.Quantity):
         return hd.sr.NumContentItem(name, float(value.value), _code(value.unit), None, _CONTAINS)
     if isinstance(value, Concept):
@@ -89,13 +111,16 @@ def _code(concept: Concept) -> hd.sr.CodedConcept:
     return hd.sr.CodedConcept(concept.code, concept.scheme.designator, concept.meaning)
 
 
-def _series(result: Result, filing: Filing, kind: str) -> dict[str, Any]:
-    verdict = wording.VERDICTS[result.outcome]
+def _series(examined: Examined, filing: Filing, number: int) -> dict[str, Any]:
+    result = examined.result
+    urgent = ", high priority" if result.priority is Priority.HIGH else ""
+    eyes = "+".join({each.scan.laterality or "?": None for each in wording.results(result)})
     return {
-        "series_instance_uid": as_uid(filing.identifier(f"{kind} series")),
-        "sop_instance_uid": as_uid(filing.identifier(kind)),
+        "series_instance_uid": as_uid(filing.identifier(f"series {number}")),
+        "sop_instance_uid": as_uid(filing.identifier(f"instance {number}")),
+        "series_number": number,
         "instance_number": 1,
-        "series_description": f"octdr: {verdict.label} (research use)",
+        "series_description": f"octdr (research): {wording.verdict(result).label}{urgent} ({eyes})",
         "manufacturer": "octdr",
         "software_versions": version("octdr"),
         "specific_character_set": "ISO_IR 192",
@@ -103,17 +128,13 @@ def _series(result: Result, filing: Filing, kind: str) -> dict[str, Any]:
     }
 
 
-def _source(scan: Scan) -> Dataset:
-    if scan.source is None:
+def _evidence(scan: Scan) -> Dataset:
+    """The scan's UIDs. Its other tags are left blank, since highdicom refuses malformed ones."""
+    if (source := scan.source) is None:
         raise InputError(
             "A DICOM report is filed in the scan's study, so it needs a DICOM scan. "
             "For an image, ask for a PDF or FHIR report."
         )
-    return scan.source
-
-
-def _evidence(source: Dataset) -> Dataset:
-    """The scan's UIDs. Its other tags are left blank, since highdicom refuses malformed ones."""
     evidence = Dataset()
     for keyword in (*_PATIENT, *_STUDY):
         setattr(evidence, keyword, None)
@@ -129,8 +150,9 @@ def _evidence(source: Dataset) -> Dataset:
     return evidence
 
 
-def _encode(document: Dataset, source: Dataset, filing: Filing) -> bytes:
+def _encode(document: Dataset, examined: Examined, filing: Filing) -> bytes:
     """With the patient and study tags as they are, even malformed: an archive matches on them."""
+    source = scans_of(examined)[0].scan.source or Dataset()
     texts = {keyword: header_text(source, keyword) for keyword in (*_PATIENT, *_STUDY, *_OPTIONAL)}
     for keyword, text in (texts | {"PatientID": filing.patient_id or ""}).items():
         if text:
