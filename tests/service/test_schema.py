@@ -10,6 +10,7 @@ import schemathesis
 from hypothesis import given
 from hypothesis import strategies as st
 
+from octdr.options import ReportFormat
 from octdr.simulation import simulate
 from tests.dicoms import opt_dicom
 from tests.server import environment
@@ -36,7 +37,7 @@ def test_generated_requests_find_no_5xx_and_no_departure(server, tmp_path):
     ("path", "query"),
     [
         ("/diagnose", {"include": "boundaries,markers,thickness_map,image"}),
-        *(("/diagnose", {"format": format}) for format in ["png", "pdf", "fhir", "dicom-sr"]),
+        *(("/diagnose", {"format": format.value}) for format in list(ReportFormat)[1:]),
         ("/report", {}),
         ("/segment", {}),
     ],
@@ -68,4 +69,5 @@ def test_the_examples_keep_their_nulls(client):
 def test_a_generated_client_finds_bytes_first_at_report(client, png):
     answers = client.get("/openapi.json").json()["paths"]["/report"]["post"]["responses"]
     assert next(iter(answers["200"]["content"])) == "application/octet-stream"
-    assert client.post("/report", content=png).content.startswith(b"%PDF")
+    for route in ("/report", "/visit/report"):
+        assert client.post(route, files={"file": png}).content.startswith(b"%PDF")

@@ -59,3 +59,16 @@ def test_the_command_prints_a_summary_writes_a_report_and_overwrites_nothing(tmp
     visit = json.loads((tmp_path / "visit.json").read_text())
     assert verdicts(visit) == ("dr", [("R", "dr"), ("L", "no_dr")])
     assert (first.returncode, again.returncode) == (0, 2)
+
+
+def test_each_image_can_have_its_own_eye_and_pixel_size(client, png):
+    files = [("file", png), ("file", png), ("prior", png)]
+    stated = {"file.1.laterality": "L", "file.2.laterality": "R", "prior.1.laterality": "R"}
+    visit = client.post("/visit", files=files, data=stated | {"file.2.axial_um": "3.9"}).json()
+    found = [
+        (e["laterality"], e["scans"][0]["scan"]["axial_um"], bool(e["change"]))
+        for e in visit["eyes"]
+    ]
+    assert found == [("R", 3.9, True), ("L", None, False)]
+    for wrong in ({"file.3.laterality": "L"}, {"file.1.laterality": "both"}):
+        assert client.post("/visit", files=files, data=wrong).json()["code"] == "invalid_parameter"

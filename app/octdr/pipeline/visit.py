@@ -1,11 +1,11 @@
 """One patient's scans, sorted by eye, with one verdict for each eye and one for the visit."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from uuid import uuid4
 
-from octdr.errors import DifferentPatientsError, InputError, MissingFileError
+from octdr.errors import DifferentPatientsError, InputError, InvalidParameterError, MissingFileError
 from octdr.options import Laterality, Options
 from octdr.pipeline.change import compare
 from octdr.pipeline.diagnosis import Pipeline
@@ -72,14 +72,19 @@ def examine_visit(
     priors: Iterable[bytes],
     options: Options,
     id: str | None = None,
+    stated: Mapping[str, Options] | None = None,
 ) -> VisitExamination:
-    """`options` apply to every file. Each is taken from its iterable when its turn comes."""
+    """`options` apply to every file, but for what is `stated` of one, such as `file.2`. Each file
+    is taken from its iterable when its turn comes.
+    """
+    own = {name: each.model_dump(exclude_unset=True) for name, each in (stated or {}).items()}
     id, patients = id or str(uuid4()), list[Patient]()
 
     def examine(name: str, sent: Iterable[bytes]) -> Iterator[Examination]:
         for number, data in enumerate(sent, 1):
             try:
-                examination = pipeline.examine(data, options, f"{id}/{name}/{number}")
+                its = options.model_copy(update=own.pop(f"{name}.{number}", None))
+                examination = pipeline.examine(data, its, f"{id}/{name}/{number}")
                 patients.append(patient := Patient.of(examination.scan))
                 if any(patient.differs_from(other) for other in patients):
                     raise DifferentPatientsError(
@@ -93,6 +98,8 @@ def examine_visit(
     if not (today := list(examine("file", files))):
         raise MissingFileError("A visit needs at least one of today's scans, as `file`.")
     earlier = list(examine("prior", priors))
+    if own:
+        raise InvalidParameterError(f"`{min(own)}`: There is no such file. They count from 1.")
     eyes = [
         EyeExamination(side, scans, _of_eye(earlier, side))
         for side in EYES

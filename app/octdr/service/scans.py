@@ -13,7 +13,16 @@ from octdr.service.admission import Admission
 from octdr.service.observer import problem_response, record_of
 from octdr.service.upload import read_upload
 from octdr.visit_result import Visit
-from octdr.workers.jobs import Answer, Diagnose, ExamineVisit, Job, Report, Segment, gather
+from octdr.workers.jobs import (
+    Answer,
+    Diagnose,
+    ExamineVisit,
+    Job,
+    Report,
+    Segment,
+    VisitReport,
+    gather,
+)
 from octdr.workers.pool import Pool
 
 
@@ -50,6 +59,16 @@ def scan_routes(pool: Pool, admission: Admission, upload_timeout_s: float) -> AP
         """One patient's scans: an outcome for each eye, and the change since any earlier scans."""
         return await answer(request, ExamineVisit)
 
+    @router.post(
+        "/visit/report",
+        response_class=Response,
+        responses=schema.FILES,
+        openapi_extra=schema.scan_request(VisitReport) | {"requestBody": schema.VISIT_BODY},
+    )
+    async def visit_report(request: Request) -> Response:
+        """As /visit, but described as a file."""
+        return await answer(request, VisitReport)
+
     @router.post("/segment", response_model=Tracing, openapi_extra=schema.scan_request(Segment))
     async def segment(request: Request) -> Response:
         """Trace the 13 boundaries of any B-scan, gradable or not."""
@@ -58,15 +77,16 @@ def scan_routes(pool: Pool, admission: Admission, upload_timeout_s: float) -> AP
     async def answer(request: Request, kind: type[Job]) -> Response:
         record, query = record_of(request), request.query_params.multi_items()
         job = kind.parse(gather(query), record.id)  # A bad query is refused before the body.
+        of_visit = isinstance(job, ExamineVisit)
         admission.screen(int(request.headers.get("content-length", 0)))
         with admission.memory() as claim:
-            upload = await read_upload(request, claim, upload_timeout_s, kind is ExamineVisit)
+            upload = await read_upload(request, claim, upload_timeout_s, of_visit)
             record.input_sha256, record.input_bytes = upload.hash.hexdigest(), upload.payload.size
             if upload.fields:
                 values = gather([*query, *upload.fields])
                 subject = values.pop("subject", None)
                 job = kind.parse(values, record.id, subject)
-            if kind is ExamineVisit:
+            if of_visit:
                 job = job.model_copy(update={"files": tuple(upload.files)})
             with admission.place():
                 async with _while_connected(request):

@@ -4,13 +4,14 @@ A job is parsed once, from a query, a form or a command line, and the pipeline r
 `Options`.
 """
 
+import re
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 from typing import Any, Literal, Self
 
-from pydantic import Field, ValidationError, field_validator
+from pydantic import Field, ValidationError, field_validator, model_validator
 from pydantic.json_schema import SkipJsonSchema
 
 from octdr.errors import InvalidParameterError, OctdrError
@@ -65,6 +66,26 @@ class ExamineVisit(Diagnose):
 
     files: SkipJsonSchema[tuple[tuple[str, int], ...]] = ()
     """Each one's form field, and its length."""
+    stated: SkipJsonSchema[dict[str, Options]] = {}
+    """What is said of one file alone: `file.2.laterality` is kept under `file.2`."""
+
+    @model_validator(mode="before")
+    @classmethod
+    def _sort_by_file(cls, given: Mapping[str, object]) -> dict[str, object]:
+        common: dict[str, object] = {}
+        stated: dict[str, dict[str, object]] = {}
+        for name, value in given.items():
+            if own := re.fullmatch(
+                r"((?:file|prior)\.\d+)\.(laterality|axial_um|lateral_um)", name
+            ):
+                stated.setdefault(own[1], {})[own[2]] = value
+            else:
+                common[name] = value
+        return {"stated": stated} | common
+
+
+class VisitReport(Report, ExamineVisit):
+    pass
 
 
 class Segment(Job):

@@ -50,7 +50,9 @@ def _answer(pipeline: Pipeline, job: Diagnose | Segment, data: bytes) -> Answer:
         tracing = pipeline.segment(data, job, job.segmenter).model_dump_json().encode()
         return Answer(json=tracing, content=tracing)
     examined = (
-        examine_visit(pipeline, _files(job, data, "file"), _files(job, data, "prior"), job, job.id)
+        examine_visit(
+            pipeline, _files(job, data, "file"), _files(job, data, "prior"), job, job.id, job.stated
+        )
         if isinstance(job, ExamineVisit)
         else pipeline.examine(data, job, job.id)
     )
