@@ -35,7 +35,7 @@ class Pacs:
         self.url = f"http://127.0.0.1:{self.http_port}"
 
     @contextmanager
-    def running(self, database="db"):
+    def running(self, database="db", **more):
         settings = {
             "StorageDirectory": str(self.folder / database),
             "HttpPort": self.http_port,
@@ -55,7 +55,7 @@ class Pacs:
             "SyncStorageArea": False,
         }
         path, log = self.folder / "orthanc.json", self.folder / "orthanc.log"
-        path.write_text(json.dumps(settings))
+        path.write_text(json.dumps(settings | more))
         log.write_text("")
         with (
             running([require("Orthanc"), path], log),

@@ -4,11 +4,13 @@ from datetime import date, timedelta
 import pytest
 from pydicom import dcmread, uid
 
-from octdr.simulation import simulate
+from octdr.bridge import Bridge
+from octdr.simulation import Condition, simulate
 from tests.bridge.pacs import running
 from tests.dicoms import PATIENT_ID, opt_dataset
 from tests.reporting.tools import require
 from tests.server import OCTDR, environment, free_port, wait_for
+from tests.volumes import split
 
 PIXELS = simulate().pixels
 
@@ -19,29 +21,80 @@ def report_of(pacs, scan):
     return report
 
 
+def documents(pacs, scan):
+    """What is in the scan's study, other than images."""
+    stored = (pacs.rest.get(f"/instances/{each}/file").content for each in pacs.study(scan))
+    files = (dcmread(io.BytesIO(content)) for content in stored)
+    return sorted((each for each in files if each.Modality != "OPT"), key=lambda e: e.SeriesNumber)
+
+
 def test_a_scan_sent_by_c_store_gets_one_report_in_its_study(pacs, bridge):
     dataset = opt_dataset(PIXELS)
     with bridge() as log:
         scan = pacs.send(dataset)
-        report = report_of(pacs, scan)
+        report_of(pacs, scan)
         pacs.send(dataset)  # The scanner retries.
         report_of(pacs, pacs.send(opt_dataset(PIXELS)))
-    assert pacs.study(scan) == {scan, report}
-    stored = dcmread(io.BytesIO(pacs.rest.get(f"/instances/{report}/file").content))
-    assert (stored.SOPClassUID, stored.PatientID) == (uid.ComprehensiveSRStorage, PATIENT_ID)
+    assert [(each.SOPClassUID, each.PatientID) for each in documents(pacs, scan)] == [
+        (uid.ComprehensiveSRStorage, PATIENT_ID),
+        (uid.EncapsulatedPDFStorage, PATIENT_ID),
+    ]
     assert PATIENT_ID not in log()
+
+
+def test_both_eyes_rasters_get_one_report_which_a_late_scan_replaces(pacs, bridge):
+    study = {"StudyInstanceUID": uid.generate_uid()}
+    rasters = [opt_dataset([PIXELS] * 3, eye, **study) for eye in "RL"]
+    scans = [pacs.send(frame) for raster in rasters for frame in split(raster)]
+    with bridge():
+        (first,) = {report_of(pacs, scan) for scan in scans}
+        descriptions = [each.SeriesDescription for each in documents(pacs, scans[0])]
+        assert descriptions == ["octdr (research): No signs of DR (R+L)"] * 2
+        scans.append(pacs.send(opt_dataset(simulate(6, Condition.OEDEMA).pixels, "L", **study)))
+        second = report_of(pacs, scans[-1])
+        wait_for(lambda: {report_of(pacs, scan) for scan in scans} == {second})
+    assert first not in pacs.study(scans[0])
+    assert ["high priority" in e.SeriesDescription for e in documents(pacs, scans[0])] == [True] * 2
+
+
+def test_a_study_waits_until_it_is_stable_even_across_a_restart(stopped_pacs, orthanc, bridge):
+    with stopped_pacs.running(StableAge=3600) as pacs:
+        scan = pacs.send(opt_dataset(PIXELS))
+        with_no_service = Bridge(orthanc, None, date.min, 0, None)
+        for _ in range(3):
+            with_no_service.catch_up()
+        assert pacs.mark(scan) is None
+    with stopped_pacs.running() as pacs, bridge():
+        assert report_of(pacs, scan) in pacs.study(scan)
+
+
+def test_a_refused_scan_is_left_out_of_its_visit(pacs, bridge):
+    study = {"StudyInstanceUID": uid.generate_uid()}
+    refused = pacs.send(opt_dataset(PIXELS, "R", ImageLaterality="L", **study))
+    scans = [pacs.send(opt_dataset(PIXELS, eye, **study)) for eye in "RL"]
+    with bridge():
+        assert len({report_of(pacs, scan) for scan in scans}) == 1
+    assert pacs.mark(refused).startswith("refused laterality_conflict")
+
+
+def test_scans_that_make_no_visit_get_a_report_each(pacs, bridge):
+    study = {"StudyInstanceUID": uid.generate_uid()}
+    births = ("19500101", "19800101")
+    scans = [pacs.send(opt_dataset(PIXELS, PatientBirthDate=day, **study)) for day in births]
+    with bridge():
+        assert len({report_of(pacs, scan) for scan in scans}) == 2
 
 
 def test_a_restart_repeats_only_unmarked_work_and_makes_no_duplicate(pacs, bridge):
     finished, interrupted = (pacs.send(opt_dataset(PIXELS)) for _ in range(2))
     with bridge():
-        report = report_of(pacs, interrupted)
+        _, report = report_of(pacs, finished), report_of(pacs, interrupted)
     # As if the bridge had died after storing the report, before marking the scan.
     pacs.unmark(interrupted)
     with bridge() as log:
         assert report_of(pacs, interrupted) == report
-    assert pacs.study(interrupted) == {interrupted, report}
-    assert finished not in log()
+    assert len(documents(pacs, interrupted)) == 2
+    assert pacs.rest.get(f"/instances/{finished}/study").json()["ID"] not in log()
 
 
 def test_an_outage_of_the_service_loses_no_scan(pacs, bridge, tmp_path):
@@ -93,8 +146,10 @@ def test_a_report_is_forwarded_once_the_other_pacs_answers(pacs, bridge, tmp_pat
         wait_for(lambda: f"Will try instances/{report} again" in log())
         storescp = [require("storescp"), "-od", received, str(pacs.other_pacs_port)]
         with running(storescp, tmp_path / "storescp.log"):
-            wait_for(lambda: pacs.mark(report) == "forwarded main")
-    assert [dcmread(path).Modality for path in received.iterdir()] == ["SR"]
+            wait_for(
+                lambda: {pacs.mark(e) for e in pacs.study(scan) - {scan}} == {"forwarded main"}
+            )
+    assert sorted(dcmread(path).Modality for path in received.iterdir()) == ["DOC", "SR"]
 
 
 def test_an_instance_that_orthanc_cannot_serve_holds_up_no_other(pacs, bridge):

@@ -1,4 +1,4 @@
-"""Diagnoses the OCT scans that reach Orthanc, and files the report in their study.
+"""Files one report for each study of OCT scans that reaches Orthanc.
 
 Orthanc holds all the state: its log of changes says what arrived, and a mark on each scan and
 report says what became of it. So the bridge can be stopped at any moment.
@@ -6,18 +6,15 @@ report says what became of it. So the bridge can be stopped at any moment.
 
 import logging
 import time
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from datetime import date, datetime
-from typing import Any
 
-from octdr.bridge.peers import GoneError, NotReadyError, Octdr, Orthanc, PeerError, RefusedError
+from octdr.bridge import study
+from octdr.bridge.peers import GoneError, NotReadyError, Octdr, Orthanc, PeerError
+from octdr.bridge.study import MARK, UNSENT
 
 LONGEST_WAIT_S = 300
-OPHTHALMIC_TOMOGRAPHY = "1.2.840.10008.5.1.4.1.1.77.1.5.4"
-SECONDARY_CAPTURES = {f"1.2.840.10008.5.1.4.1.1.7{kind}" for kind in ("", ".2", ".3", ".4")}
-MARK = "31850"
-"""The metadata slot that says what became of an instance. Orthanc leaves 1024 up to its users."""
-UNSENT = "unsent"
 log = logging.getLogger("bridge")
 
 
@@ -53,17 +50,22 @@ class Bridge:
 
     def catch_up(self) -> None:
         """Raises if a peer is down, leaving the rest pending."""
-        for instance in self.orthanc.arrivals():
-            self._pending.setdefault(instance, Retry())
+        self._queue(self.orthanc.arrivals())
         for resource, retry in list(self._pending.items()):
             if retry.due <= time.monotonic():
                 self._attempt(resource)
 
+    def _queue(self, resources: Iterable[str]) -> None:
+        for resource in resources:
+            self._pending.setdefault(resource, Retry())
+
     def _attempt(self, resource: str) -> None:
         """What fails waits longer each time, so that it cannot hold up the rest."""
         try:
-            self._look_at(resource)
+            look = self._look_at_study if resource.startswith("studies") else self._look_at_instance
+            following = look(resource)
             del self._pending[resource]
+            self._queue(following)
         except GoneError:
             del self._pending[resource]
         except PeerError as error:
@@ -72,40 +74,26 @@ class Bridge:
             log.warning("Will try %s again in %g s: %s", resource, wait_s, error)
             self.orthanc.check_ready()
 
-    def _look_at(self, instance: str) -> None:
-        metadata = self.orthanc.get(f"{instance}/metadata?expand")
-        mark = metadata.get(MARK, "")
-        received = datetime.fromisoformat(metadata["ReceptionDate"]).date()
-        if mark == UNSENT and self.forward_to:
+    def _look_at_instance(self, instance: str) -> list[str]:
+        """Gives what is to be looked at next."""
+        metadata = self.orthanc.metadata(instance)
+        if metadata.get(MARK) == UNSENT and self.forward_to:
             self._forward(instance)
-        due = received >= self.since and not mark.startswith("reported")
-        if due and self._is_oct(instance, metadata):
-            self.octdr.check_ready()
-            self._report(instance)
+        received = datetime.fromisoformat(metadata["ReceptionDate"]).date()
+        is_due = received >= self.since and not study.is_reported(metadata)
+        if is_due and study.is_oct(self.orthanc, instance, metadata):
+            return ["studies/" + self.orthanc.get(f"{instance}/study")["ID"]]
+        return []
 
-    def _is_oct(self, instance: str, metadata: dict[str, Any]) -> bool:
-        if metadata.get("SopClassUid") in SECONDARY_CAPTURES:
-            series = self.orthanc.get(f"{instance}/series")
-            return bool(series["MainDicomTags"].get("Modality") == "OPT")
-        return metadata.get("SopClassUid") == OPHTHALMIC_TOMOGRAPHY
-
-    def _report(self, instance: str) -> None:
-        orthanc = self.orthanc
-        frames = orthanc.get(instance)["MainDicomTags"].get("NumberOfFrames", "").strip()
-        scan = orthanc.send("GET", f"{instance}/file").content
+    def _look_at_study(self, resource: str) -> list[str]:
+        """Orthanc's `StableStudy` change is lost if it restarts, so the study itself is asked."""
+        if not self.orthanc.get(resource)["IsStable"]:
+            return [resource]
+        self.octdr.check_ready()
         try:
-            report = self.octdr.report(scan, "dicom-sr", frames not in ("", "1"))
-        except RefusedError as refusal:
-            orthanc.set_metadata(instance, MARK, f"refused {refusal.code}: {refusal}")
-            log.warning("Refused %s: %s", instance, refusal.code)
-            return
-        # Stopping between these is harmless: the report written again has the same UID.
-        stored = orthanc.store(report)
-        if self.forward_to:
-            orthanc.set_metadata(f"instances/{stored}", MARK, UNSENT)
-            self._pending[f"instances/{stored}"] = Retry()
-        orthanc.set_metadata(instance, MARK, f"reported {stored}")
-        log.info("Reported %s as %s", instance, stored)
+            return study.report(self.orthanc, self.octdr, resource, bool(self.forward_to))
+        except GoneError:  # The study's other scans still need their report.
+            raise PeerError("An instance was deleted while its study was read") from None
 
     def _forward(self, report: str) -> None:
         order = {"Resources": [report.removeprefix("instances/")], "Synchronous": True}

@@ -2,7 +2,7 @@
 
 import ssl
 from collections import deque
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from http import HTTPStatus
 from typing import Any
 
@@ -99,7 +99,10 @@ class Orthanc(Peer):
         return bool(self.get(f"changes?since={change['Seq'] - 1}&limit=1")["Changes"] == [change])
 
     def store(self, dicom: bytes) -> str:
-        return str(self.send("POST", "instances", content=dicom).json()["ID"])
+        return f"instances/{self.send('POST', 'instances', content=dicom).json()['ID']}"
+
+    def metadata(self, resource: str) -> dict[str, str]:
+        return dict(self.get(f"{resource}/metadata?expand"))
 
     def set_metadata(self, resource: str, slot: str, text: str) -> None:
         """With `CheckRevisions` on, replacing an entry needs its revision."""
@@ -121,9 +124,9 @@ class Octdr(Peer):
     def __init__(self, url: str, key: str | None) -> None:
         super().__init__(url, headers={"Authorization": f"Bearer {key}"} if key else {})
 
-    def report(self, scan: bytes, format: str, with_thickness_map: bool) -> bytes:
-        query = {"format": format, "include": "thickness_map" * with_thickness_map}
-        return self.send("POST", "diagnose", params=query, content=scan).content
+    def report(self, scans: Sequence[bytes], format: str) -> bytes:
+        files = [("file", scan) for scan in scans]
+        return self.send("POST", "visit", params={"format": format}, files=files).content
 
     def _error(self, response: httpx.Response) -> Exception:
         if response.status_code in _UNUSABLE_SCAN:
