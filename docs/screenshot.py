@@ -21,6 +21,7 @@ def main() -> None:
         for sample in SAMPLES:
             page.get_by_role("button", name=sample, exact=True).click()
             page.get_by_role("region", name="Outcome").wait_for()
+        page.get_by_text("Filed under").wait_for()
         page.mouse.move(0, 0)
         box = page.get_by_role("region", name="Layers").bounding_box()
         assert box

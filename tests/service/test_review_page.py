@@ -1,21 +1,32 @@
 """The review page in Chromium. Tests of one outcome's look answer /diagnose themselves."""
 
 import json
+import os
+from base64 import b64encode
 from pathlib import Path
 
 import httpx
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
-from octdr.pipeline import presentation
+from octdr.anatomy import Boundary
 from octdr.reporting import wording
-from octdr.result import Grade, Outcome, QualityIssue
-from tests.dicoms import opt_dicom
+from octdr.result import FrameResult, Grade, Outcome, Priority, Quality, QualityIssue
+from octdr.simulation import Condition, simulate
+from tests.dicoms import PATIENT_ID, opt_dataset, opt_dicom
 from tests.reporting import examinations
-from tests.reporting.examinations import as_volume, changed, examination, in_screenshot, truth
+from tests.reporting.examinations import (
+    as_volume,
+    changed,
+    examination,
+    in_screenshot,
+    truth,
+    with_fluid,
+)
 from tests.reporting.tools import require, run
-from tests.scans import simulated_png
+from tests.scans import encode, simulated_png
 from tests.server import running_server
+from tests.volumes import heyex_files, series_files, split, zipped
 
 MARKUP = "<img src=x onerror=alert(1)>"
 expect.set_options(timeout=60_000)
@@ -37,7 +48,7 @@ def server(browser):
 @pytest.fixture
 def page(browser, server):
     """Fails the test on a script error, a breach of the page's policy, or an outside request."""
-    with browser.new_context(viewport={"width": 1440, "height": 900}) as context:
+    with browser.new_context(viewport={"width": 1280, "height": 720}) as context:
         page, errors, requests = context.new_page(), [], []
         page.on("pageerror", lambda error: errors.append(error))
         page.on("console", lambda line: errors.append(line.text))
@@ -58,12 +69,30 @@ def choose(page, files):
     page.locator("#files").set_input_files(chosen)
 
 
+def answer(examined):
+    (left, top), result = examined.scan.origin, examined.result
+    curves = {line.name: [None] * left + list(truth().boundaries[line] + top) for line in Boundary}
+    image = b64encode(encode(examined.scan.pixels)).decode()
+    return result.model_copy(update={"image": image, "boundaries": curves}).model_dump_json()
+
+
 def show(page, examined, name="scan.png"):
-    image = presentation.image(examined.scan)
-    answer = examined.result.model_copy(update={"image": image}).model_dump_json()
-    page.route("**/diagnose?*", lambda route: route.fulfill(body=answer), times=1)
-    choose(page, {name: b"scan"})
+    page.route("**/diagnose", lambda route: route.fulfill(body=answer(examined)), times=1)
+    choose(page, {name: b"\x89PNG"})
+    expect(page.get_by_role("heading", name=name)).to_be_visible()
     expect(region(page, "Outcome")).to_be_visible()
+
+
+def drop(page, *paths):
+    """As from the desktop, which alone can drop a folder."""
+    data = {"items": [], "files": list(map(str, paths)), "dragOperationsMask": 1}
+    browser = page.context.new_cdp_session(page)
+    for kind in ("dragEnter", "dragOver", "drop"):
+        browser.send("Input.dispatchDragEvent", {"type": kind, "x": 600, "y": 300, "data": data})
+
+
+def names(page):
+    return page.locator("#scans b")
 
 
 def region(page, name):
@@ -140,8 +169,8 @@ def test_names_and_answers_stay_text(page):
     expect(page.locator("img[src=x]")).to_have_count(0)
 
 
-@pytest.mark.parametrize("width", [768, 1024, 1440])
-def test_nothing_overflows_from_tablet_width_up(page, width):
+@pytest.mark.parametrize("width", [390, 768, 1280])
+def test_nothing_overflows_from_phone_width_up(page, width):
     page.set_viewport_size({"width": width, "height": 1024})
     show(page, as_volume(examination(dicom=True)), name="long" * 60)
     for selector in ("html", ".scrolls"):
@@ -153,7 +182,10 @@ def test_several_files_are_analysed_past_a_bad_one(page):
     expect(page.get_by_text("This file was not analysed")).to_be_visible()
     page.get_by_role("button", name="eye.dcm").click()
     expect(region(page, "Outcome")).to_contain_text("Left")
-    assert saved(page, "DICOM SR")[128:132] == b"DICM"
+    expect(region(page, "Save a report")).to_contain_text(
+        f"Filed under {PATIENT_ID}, from the file"
+    )
+    assert saved(page, "DICOM PDF")[128:132] == saved(page, "DICOM SR")[128:132] == b"DICM"
     page.get_by_role("button", name="Clear all").click()
     expect(page.locator("#welcome")).to_be_visible()
 
@@ -175,6 +207,7 @@ def test_a_dropped_image_takes_stated_facts_into_its_reports(page):
     expect(region(page, "Layers")).to_contain_text("Thickness, µm")
     expect(page.get_by_role("button", name="DICOM SR")).to_have_count(0)
     page.get_by_label("Patient ID").fill("P-7")
+    expect(region(page, "Save a report")).to_contain_text("Filed under P-7")
     observation = json.loads(saved(page, "FHIR"))["entry"][1]["resource"]
     assert observation["subject"]["identifier"]["value"] == "P-7"
     assert observation["bodySite"]["text"] == "Left retina"
@@ -211,20 +244,200 @@ def test_it_works_by_keyboard(page):
 
     tab_to(page.get_by_role("button", name="Healthy"))
     page.keyboard.press("Enter")
+    expect(region(page, "Outcome")).to_be_visible()
+    tab_to(page.get_by_role("button", name="PDF", exact=True))
     tab_to(page.get_by_label("Boundaries"))
     page.keyboard.press("Space")
     expect(page.locator(".boundaries")).to_be_hidden()
     tab_to(page.locator("tbody tr").nth(1))
-    expect(page.locator(".readout")).to_contain_text("Ganglion cell layer")
-    tab_to(page.get_by_role("button", name="PDF"))
+    expect(page.locator(".layers .readout")).to_contain_text("Ganglion cell layer")
 
 
-def test_a_failed_request_can_be_tried_again(page):
-    page.route("**/diagnose?*", lambda route: route.abort(), times=1)
+def test_the_reasons_and_lesions_lead_and_fit_the_first_screen(page):
+    show(page, with_fluid(in_screenshot(examination())))
+    for text in ("Refer, high priority", "Referred for intraretinal fluid", "494 µm, above normal"):
+        expect(region(page, "Outcome")).to_contain_text(text)
+    expect(region(page, "Findings")).to_contain_text("centre-involving, 0.055 mm²")
+    lesion = region(page, "B-scan").locator(".lesion")
+    expect(lesion).to_have_attribute("points", "220,200 260,200 260,230 220,230")
+    expect(region(page, "B-scan")).to_be_in_viewport(ratio=1)
+
+
+@pytest.mark.parametrize("width", [390, 1280])
+def test_the_layer_in_focus_stays_in_view(page, width):
+    page.set_viewport_size({"width": width, "height": 720})
+    show(page, examination())
+    for row in (page.locator("tbody tr").last, page.locator("tbody tr").first):
+        row.focus()
+        expect(page.locator(".layers .stage")).to_be_in_viewport(ratio=0.99)
+        row.click(trial=True)  # Nothing covers it.
+
+
+def test_a_fault_of_the_export_is_told_in_the_users_words(page):
+    problem = QualityIssue(code="false_colour", advice="Send `axial_um`.")
+    quality = Quality(score=0, problems=[problem])
+    show(page, changed(examination(Outcome.UNGRADABLE), quality=quality))
+    expect(region(page, "Outcome")).to_contain_text("Export the scan again")
+    expect(region(page, "Advice")).to_contain_text("Send the pixel depth.")
+    expect(page.get_by_text("as received")).to_have_count(0)
+
+
+def test_a_volume_scrolls_with_no_new_upload(page):
+    volume, jpeg = with_fluid(as_volume(examination())), encode(truth().pixels[::8, ::8], "JPEG")
+    frames = [
+        FrameResult(
+            frame=number,
+            findings=volume.result.findings[:1] if number == 24 else [],
+            lesions=volume.result.lesions if number == 24 else [],
+            line=((0, number), (48, number)),
+            image=b64encode(jpeg).decode(),
+        )
+        for number in range(49)
+    ]
+    show(page, changed(volume, frames=frames))
+    viewer, uploads = region(page, "B-scan"), []
+    page.on("request", lambda request: request.method == "POST" and uploads.append(request))
+    expect(viewer).to_contain_text("Frame 25 of 49 · Intraretinal fluid")
+    expect(page.locator(".mark")).to_have_count(1)
+    expect(page.get_by_label("outer superior: 306, thick")).to_be_visible()
+    viewer.get_by_role("group").hover()
+    page.mouse.wheel(0, 100)
+    expect(viewer).to_contain_text("Frame 26 of 49")
+    expect(viewer.locator(".lesion")).to_have_count(0)
+    viewer.get_by_role("group").press("ArrowDown")
+    expect(page.locator(".current-line")).to_have_attribute("d", "M-3000,250 3000,250")
+    page.get_by_role("button", name="1 of 49 frames").first.click()
+    expect(viewer.locator(".lesion")).to_have_count(1)
+    assert uploads == []
+
+
+def test_the_worklist_is_by_priority_and_can_be_filtered_and_thinned(page):
+    long = f"{'export_' * 20}OS_0042.png"
+    show(page, examination(Outcome.NO_DR), "clear.png")
+    show(page, examination(Outcome.UNGRADABLE), "retake.png")
+    show(page, changed(examination(), priority=Priority.NORMAL), "refer.png")
+    show(page, with_fluid(examination()), long)
+    expect(names(page)).to_contain_text(["OS_0042.png", "refer.png", "retake.png", "clear.png"])
+    page.get_by_role("button", name="Ungradable 1").click()
+    expect(names(page)).to_have_text(["retake.png"])
+    page.get_by_role("button", name="Remove").click()
+    expect(page.get_by_role("button", name="All 3")).to_have_attribute("aria-pressed", "true")
+    with page.expect_event("dialog") as warning:
+        page.close(run_before_unload=True)
+    assert warning.value.type == "beforeunload"
+
+
+def test_a_report_is_of_the_scan_on_screen_though_its_file_is_overwritten(page, tmp_path):
+    export = tmp_path / "export.jpg"
+    export.write_bytes(encode(simulate(6, Condition.OEDEMA).pixels, "JPEG", quality=95))
+    page.locator("#files").set_input_files(export)
+    expect(region(page, "Outcome")).to_contain_text("Referred for")
+    before, stamp = json.loads(saved(page, "FHIR"))["entry"][0], export.stat()
+    export.write_bytes(encode(truth().pixels, "JPEG").ljust(stamp.st_size, b"\0"))
+    os.utime(export, ns=(stamp.st_atime_ns, stamp.st_mtime_ns))  # Or Chromium would notice.
+    after = json.loads(saved(page, "FHIR"))["entry"][0]
+    assert after["resource"]["conclusion"] == before["resource"]["conclusion"]
+    assert after["fullUrl"] == before["fullUrl"]
+
+
+def test_trying_again_repeats_what_was_stated_and_keeps_the_result_meanwhile(page):
+    page.route("**/diagnose", lambda route: route.abort(), times=1)
     choose(page, {"eye.png": simulated_png()})
     expect(page.locator("main")).to_contain_text("could not be sent")
     page.get_by_role("button", name="Try again").click()
+    page.get_by_text("State the eye").click()
+    page.get_by_label("Eye", exact=True).select_option("Left")
+    page.route("**/diagnose", lambda route: route.abort(), times=1)
+    page.get_by_role("button", name="Analyse again").click()
+    expect(page.locator("main")).to_contain_text("The result below is the earlier one")
+    expect(page.get_by_role("button", name="Try again")).to_be_visible()
+    expect(region(page, "Outcome")).to_contain_text("Not stated")
+    page.get_by_role("button", name="Try again").click()
+    expect(region(page, "Outcome")).to_contain_text("Left")
+
+
+def test_a_busy_service_is_waited_for_as_long_as_it_says(page):
+    page.clock.install()
+    page.clock.pause_at("2100-01-01")
+    busy = {"status": 503, "headers": {"Retry-After": "30"}, "json": {"code": "overloaded"}}
+    page.route("**/diagnose", lambda route: route.fulfill(**busy), times=1)
+    choose(page, {"eye.png": simulated_png()})
+    expect(page.locator("main")).to_contain_text("The service is busy")
+    uploads = []
+    page.on("request", lambda request: uploads.append(request))
+    page.clock.run_for(29_000)
+    assert uploads == []
+    page.clock.run_for(1_000)
     expect(region(page, "Outcome")).to_be_visible()
+
+
+@pytest.mark.parametrize("button", ["Cancel all", "Clear all"])
+def test_a_request_that_hangs_holds_up_nothing_once_given_up(page, button):
+    page.route("**/diagnose", lambda route: None, times=1)
+    with page.expect_request("**/diagnose"):
+        choose(page, {"one.png": simulated_png(), "two.png": simulated_png()})
+    page.get_by_role("button", name=button).click()
+    expect(page.locator("#scans .failed")).to_have_count(2 if button == "Cancel all" else 0)
+    choose(page, {"three.png": simulated_png()})
+    expect(region(page, "Outcome")).to_be_visible()
+
+
+def test_a_save_that_fails_is_told_though_another_scan_is_open(page):
+    show(page, examination(), "one.png")
+    show(page, examination(), "two.png")
+    held = []
+    page.route("**/diagnose", lambda route: held.append(route))
+    with page.expect_request("**/diagnose"):
+        page.get_by_role("button", name="PDF").click()
+    page.get_by_role("button", name="one.png").click()
+    held[0].abort()
+    expect(page.get_by_role("alert")).to_contain_text("The PDF report of two.png was not saved")
+
+
+@pytest.mark.parametrize("packed", [False, True], ids=["folder", "ZIP"])
+def test_a_dropped_study_gives_one_entry_a_volume(page, tmp_path, packed):
+    frames = [truth().pixels] * 3
+    files = {f"heyex/{name.split('/')[-1]}": data for name, data in heyex_files(frames).items()}
+    for eye in "RL":
+        series = series_files(split(opt_dataset(frames, eye)))
+        files |= {f"{name}{eye}": data for name, data in series.items()}
+    for name, data in ({"study.zip": zipped(files)} if packed else files).items():
+        path = tmp_path / "study" / name
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_bytes(data)
+    drop(page, path if packed else tmp_path / "study")
+    expect(names(page).filter(has_text="DICOM (3 files)")).to_have_count(2)
+    expect(page.locator("#scans :is(.waiting, .failed)")).to_have_count(0)
+    expect(names(page)).to_have_count(3)
+    for name in names(page).all():
+        name.click()
+        expect(region(page, "B-scan")).to_contain_text("of 3")
+
+
+def test_a_visit_shows_both_eyes_and_the_change_and_has_one_report(page):
+    well, ill = (encode(simulate(6, each).pixels) for each in (Condition.HEALTHY, Condition.OEDEMA))
+    for name, scan, eye in (("old", well, "Right"), ("os", well, "Left"), ("od", ill, "Right")):
+        choose(page, {f"{name}.png": scan})
+        expect(page.get_by_role("heading", name=f"{name}.png")).to_be_visible()
+        page.get_by_text("State the eye").click()
+        page.get_by_label("Eye", exact=True).select_option(eye)
+        page.get_by_role("button", name="Analyse again").click()
+        expect(region(page, "Outcome")).to_contain_text(eye)
+    page.get_by_role("button", name="Add the other eye").click()
+    page.get_by_label("os.png, Left eye").select_option("Today")
+    page.get_by_label("old.png, Right eye").select_option("Earlier")
+    page.get_by_role("button", name="Show the visit").click()
+    expect(region(page, "Change since the earlier scan")).to_contain_text("Intraretinal fluid")
+    right, left = (region(page, f"{eye} eye").bounding_box() for eye in ("Right", "Left"))
+    assert (right["y"], right["x"] < left["x"]) == (left["y"], True)
+    text = run("pdftotext", "-", "-", input=saved(page, "PDF")).stdout
+    assert b"Right eye: " in text
+    assert b"Left eye: " in text
+
+
+def test_the_visit_sample_has_a_change(page):
+    page.get_by_role("button", name="Visit").click()
+    expect(region(page, "Change since the earlier scan")).to_contain_text("beyond")
 
 
 def test_it_asks_for_a_key_once_and_stores_it_nowhere(page):
@@ -235,13 +448,13 @@ def test_it_asks_for_a_key_once_and_stores_it_nowhere(page):
     with running_server(env={"OCTDR_API_KEYS": "right"}) as guarded:
         visit(page, guarded)
         choose(page, {"one.png": simulated_png(), "two.png": simulated_png()})
-        page.get_by_role("button", name="Cancel").click()
+        page.get_by_role("dialog").get_by_role("button", name="Cancel").click()
         expect(page.locator("#worklist small")).to_have_text(["Not analysed"] * 2)
-        page.get_by_role("button", name="Try again").click()
+        page.get_by_role("button", name="Retry all").click()
         enter("wrong")
         expect(page.get_by_text("not accepted")).to_be_visible()
         enter("right")
-        expect(region(page, "Outcome")).to_be_visible()
+        expect(page.locator("#scans :is(.waiting, .failed)")).to_have_count(0)
         assert saved(page, "Image").startswith(b"\x89PNG")
     assert page.evaluate("localStorage.length + sessionStorage.length + document.cookie") == "0"
 

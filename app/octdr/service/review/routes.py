@@ -25,7 +25,7 @@ MEDIA_TYPES = {
     ".svg": "image/svg+xml",
 }
 """Stated, because the system's own table can give scripts a type that browsers will not run."""
-SAMPLES = ("healthy", "oedema", "other", "weak", "volume")
+SAMPLES = ("healthy", "oedema", "other", "weak", "volume", "left", "earlier")
 
 _simulating = asyncio.Lock()
 router = APIRouter(include_in_schema=False)

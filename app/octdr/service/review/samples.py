@@ -9,13 +9,15 @@ from pydicom import Dataset, uid
 
 from octdr.labelled import LabelledScan
 from octdr.simulation import Condition, Scanner, simulate
-from octdr.simulation.volume import Volume
+from octdr.simulation.volume import Oedema, Volume
 
 UM_PER_MM = 1000
-_VOLUME = Volume()
+_VOLUME = Volume(oedema=Oedema(centre_um=(700, 300)))
 _LINES = {
     "healthy": (2, Condition.HEALTHY, Scanner()),
     "oedema": (6, Condition.OEDEMA, Scanner()),
+    "earlier": (6, Condition.HEALTHY, Scanner()),
+    "left": (2, Condition.HEALTHY, Scanner()),
     "other": (7, Condition.NEOVASCULAR, Scanner()),
     "weak": (
         0,
@@ -34,7 +36,7 @@ def sample(name: str) -> bytes:
     scan = dataset(
         PatientID="SIMULATED",
         Modality="OPT",
-        ImageLaterality=_VOLUME.laterality,
+        ImageLaterality="L" if name == "left" else _VOLUME.laterality,
         SOPClassUID=uid.OphthalmicTomographyImageStorage,
         StudyInstanceUID=uid.generate_uid(),
         SeriesInstanceUID=uid.generate_uid(),

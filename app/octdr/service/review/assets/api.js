@@ -1,52 +1,73 @@
 // Talks to the service. The API key lives in this module alone, until the page is closed.
 
-import { byId } from "./dom.js";
+import { byId, closed } from "./dom.js";
+import { plain } from "./vocabulary.js";
 
+const PATIENCE_MS = 180_000;
+const FILE_MAY_BE_CAUSE = ["worker_lost", "timed_out"];
 let key = "";
+let asking = null;
 
-/** Sends a scan to /diagnose, leaving out empty parameters. Throws an error fit to show. */
-export async function diagnose(file, parameters, subject = "") {
-  const query = new URLSearchParams(Object.entries(parameters).filter(([, value]) => value !== ""));
+export class KeyWithheld extends Error {}
+
+/**
+ * Posts `fields`, a list of [name, value], leaving out empty ones. While the service is busy it
+ * waits as told, and calls `onwait`. Throws an error fit to show.
+ */
+export async function post(route, fields, { signal = new AbortController().signal, onwait } = {}) {
   const body = new FormData();
-  body.append("file", file, "scan"); // Its real name may be the patient's.
-  if (subject) body.append("subject", subject);
-  for (;;) {
-    const headers = key ? { Authorization: `Bearer ${key}` } : {};
-    const response = await reach(`diagnose?${query}`, { method: "POST", body, headers });
-    if (response.status !== 401) return accepted(response);
-    await askForKey();
+  for (const [name, value] of fields) {
+    if (value instanceof Blob) body.append(name, value, "scan"); // Its name may be the patient's.
+    else if (value) body.append(name, value);
+  }
+  for (let crashes = 0; ; ) {
+    const sent = key;
+    const headers = sent ? { Authorization: `Bearer ${sent}` } : {};
+    const response = await reach(route, { method: "POST", body, headers }, signal);
+    if (response.ok) return response;
+    const { code, detail } = await response.json().catch(() => ({})); // A proxy's page is not JSON.
+    const busy = [429, 503].includes(response.status);
+    if (response.status === 401) {
+      if (key === sent) await (asking ??= askForKey().finally(() => (asking = null)));
+    } else if (busy && !(FILE_MAY_BE_CAUSE.includes(code) && crashes++)) {
+      onwait?.();
+      await sleep(delayMs(response.headers.get("Retry-After")), signal);
+    } else {
+      const message = plain(detail ?? `The service answered with status ${response.status}.`);
+      throw Object.assign(new Error(message), { code, refused: [413, 422].includes(response.status) });
+    }
   }
 }
 
 export async function sample(name) {
-  return (await accepted(await reach(`review/samples/${name}`))).blob();
+  const response = await reach(`review/samples/${name}`, {}, new AbortController().signal);
+  if (!response.ok) throw new Error("The simulated scan could not be made.");
+  return response.blob();
 }
 
-export class KeyWithheld extends Error {}
-
-async function reach(url, request) {
+async function reach(url, request, signal) {
   try {
-    return await fetch(url, request);
-  } catch {
-    throw new Error("The scan could not be sent. Check that it is a file, and that the service is running.");
+    return await fetch(url, { ...request, signal: AbortSignal.any([signal, AbortSignal.timeout(PATIENCE_MS)]) });
+  } catch (error) {
+    if (error.name === "TimeoutError") throw new Error("The service did not answer in time.");
+    throw new Error("The scan could not be sent. Check that the service is running.");
   }
 }
 
-async function accepted(response) {
-  if (response.ok) return response;
-  const problem = await response.json().catch(() => ({})); // A proxy's error page is not JSON.
-  throw new Error(problem.detail ?? `The service answered with status ${response.status}.`);
-}
+/** The header holds seconds or a date. */
+const delayMs = (header) => Math.max(1000 * Number(header) || Date.parse(header) - Date.now() || 0, 1000);
+
+const sleep = (ms, signal) =>
+  new Promise((resolve) => {
+    setTimeout(resolve, ms);
+    signal.addEventListener("abort", resolve);
+  });
 
 async function askForKey() {
-  const dialog = byId("key-dialog");
   byId("key-hint").textContent = key
     ? "That key was not accepted. Check it and try again."
     : "Whoever runs the service can give you one. It is forgotten when you close this page.";
-  dialog.returnValue = "";
-  dialog.showModal();
-  await new Promise((resolve) => dialog.addEventListener("close", resolve, { once: true }));
-  key = dialog.returnValue ? byId("key").value.trim() : "";
+  key = (await closed(byId("key-dialog"))) ? byId("key").value.trim() : "";
   byId("key").value = "";
   if (!key) throw new KeyWithheld("This service needs an API key.");
 }

@@ -1,51 +1,94 @@
-// The main pane: one scan, waiting, failed or analysed.
+// The main pane: one entry, waiting, failed or analysed.
 
-import { html, icon } from "./dom.js";
+import { card, facts, html, icon, menu, split, stack } from "./dom.js";
 import { downloads } from "./downloads.js";
 import { etdrsCard } from "./etdrs.js";
 import { layerCard } from "./layers.js";
 import { profileCard } from "./profile.js";
-import { scanCard } from "./scan.js";
-import { adviceCard, verdictCard } from "./verdict.js";
+import { analyse, cancel } from "./queue.js";
+import { adviceCard, findingsCard, verdictCard } from "./verdict.js";
 import { viewer } from "./viewer.js";
+import { makeVisit, visitRows } from "./visit.js";
+import { percent, scansOf, words } from "./vocabulary.js";
 
-/** `again(options)` analyses the scan anew. */
-export function detail(scan, again) {
-  const title = html("h2", { tabindex: -1 }, scan.name);
-  const tag = scan.simulated && html("span", { class: "tag" }, "Not a real eye");
-  const heading = html("div", { class: "scan-title" }, title, tag);
-  if (scan.error) return [heading, failure(scan.error, () => again({}))];
-  if (!scan.result) return [heading, message("waiting", "Analysing", "A large volume takes longer.")];
-
-  const { result } = scan;
-  const { version, intended_use } = result.model;
-  const shown = viewer(result);
-  const rows =
-    result.outcome === "ungradable"
-      ? [split(shown.element, stack(scanCard(scan, again), downloads(scan)))]
-      : [
-          split(shown.element, layerCard(result, shown.highlight)),
-          result.thickness_map && split(profileCard(result), etdrsCard(result)),
-          result.thickness_map
-            ? split(scanCard(scan, again), downloads(scan))
-            : split(profileCard(result), stack(scanCard(scan, again), downloads(scan))),
-        ];
+export function detail(entry) {
+  const { result } = entry;
+  const tag = entry.simulated && html("span", { class: "tag" }, "Not a real eye");
+  const combine = result?.scan && html("button", { type: "button", onclick: () => makeVisit(entry) }, "Add the other eye or an earlier scan");
+  const heading = html("div", { class: "scan-title" }, html("h2", { tabindex: -1 }, entry.name), tag, combine);
+  if (!result) return [heading, progress(entry)];
+  const { version, intended_use } = scansOf(result)[0].model;
   return [
     heading,
-    html("div", { class: "result" }, verdictCard(result), adviceCard(result), rows),
+    html("div", { class: "result" }, progress(entry), (entry.visit ? visitRows : scanRows)(entry)),
     html("p", { class: "small-print" }, `Model ${version}. ${intended_use} Request ${result.id}.`),
   ];
 }
 
-const split = (...cards) => html("div", { class: "split" }, cards);
-const stack = (...cards) => html("div", { class: "stack" }, cards);
-
-function failure(reason, retry) {
-  const button = html("button", { type: "button", onclick: retry }, "Try again");
-  return message("failed", "This file was not analysed", reason, button);
+function scanRows(entry) {
+  const { result } = entry;
+  const map = result.thickness_map && etdrsCard(result);
+  const picture = viewer(result, map?.showLine);
+  const [details, saving] = [scanCard(entry), downloads(entry, [result])];
+  if (result.outcome === "ungradable") {
+    return [verdictCard(result), adviceCard(result), split(picture.element, stack(details, saving))];
+  }
+  const findings = findingsCard(result, picture.showFrame);
+  return [
+    verdictCard(result),
+    map ? split(stack(picture.element, findings), map.element) : split(picture.element, stack(findings, saving)),
+    adviceCard(result),
+    layerCard(result),
+    split(profileCard(result), stack(details, map && saving)),
+  ];
 }
 
-function message(state, title, text, action) {
-  const content = [icon(state), html("h3", {}, title), html("p", {}, text), action];
-  return html("section", { class: `card message ${state}` }, content);
+/** What is happening to the entry, if anything. Above an earlier result it is a strip. */
+function progress(entry) {
+  const { job, error, delayed, result } = entry;
+  if (!job && !error) return null;
+  const kept = result ? " The result below is the earlier one." : "";
+  const [title, text, label, onclick] = job
+    ? ["Analysing", delayed ? "The service is busy, so this scan is waiting." : "A volume takes longer.", "Cancel", () => cancel(entry)]
+    : [result ? "It was not analysed again" : "This file was not analysed", error, "Try again", () => analyse(entry)];
+  return html(
+    "section",
+    { class: `card ${result ? "strip" : "message"}` },
+    icon(job ? "waiting" : "failed"),
+    html("h3", {}, title),
+    html("p", {}, text + kept),
+    html("button", { type: "button", onclick }, label),
+  );
+}
+
+/** What is known about the scan, and a form for what its file does not say. */
+function scanCard(entry) {
+  const { result: { scan, quality }, asked } = entry;
+  const size = (um) => (um ? `${Number(um.toPrecision(3))} µm` : "Not stated");
+  const known = facts([
+    ["Image", `${scan.width} × ${scan.height} pixels`],
+    ["Pixel depth", size(scan.axial_um)],
+    ["Pixel width", size(scan.lateral_um)],
+    ["Tracing confidence", percent(quality.score)],
+  ]);
+  const pixel = (label, name) =>
+    html("label", {}, label, html("input", { type: "number", name, min: 0.1, step: "any", value: asked[name] }));
+  const onsubmit = (event) => {
+    event.preventDefault();
+    const { frame, ...stated } = Object.fromEntries(new FormData(event.target));
+    analyse(entry, { ...stated, frame: frame && `${frame - 1}` }); // People count frames from 1.
+  };
+  const frame = { type: "number", name: "frame", min: 1, max: scan.frames, value: asked.frame && Number(asked.frame) + 1 };
+  const form = html(
+    "form",
+    { class: "fields", onsubmit },
+    menu("Eye", { "": "From the file", ...words.eyes }, { name: "laterality" }, asked.laterality),
+    pixel("Depth, µm", "axial_um"),
+    pixel("Width, µm", "lateral_um"),
+    scan.frames > 1 && html("label", {}, "Frame to report", html("input", frame)),
+    html("button", {}, "Analyse again"),
+  );
+  const open = Object.values(asked).some(Boolean);
+  const stated = html("details", { open }, html("summary", {}, `State the eye${scan.frames > 1 ? ", frame" : ""} or pixel size`), form);
+  return card({ title: "Scan details" }, known, stated);
 }

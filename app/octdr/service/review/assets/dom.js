@@ -16,7 +16,7 @@ function fill(element, attributes = {}, ...children) {
       element.setAttribute(name, value === true ? "" : value);
     }
   }
-  element.append(...children.flat(2).filter((child) => child !== false && child != null));
+  element.append(...children.flat(Infinity).filter((child) => child !== false && child != null));
   return element;
 }
 
@@ -24,6 +24,26 @@ export function card({ title, kind = "", controls }, ...content) {
   const tools = html("div", { class: "controls" }, controls);
   const heading = html("div", { class: "title-row" }, html("h3", {}, title), tools);
   return html("section", { class: `card ${kind}`, "aria-label": title }, heading, content);
+}
+
+export const split = (...cards) => html("div", { class: "split" }, cards);
+export const stack = (...cards) => html("div", { class: "stack" }, cards);
+
+/** Opens a dialog, and gives the value of the button that closed it. */
+export async function closed(dialog) {
+  dialog.returnValue = "";
+  dialog.showModal();
+  await new Promise((resolve) => dialog.addEventListener("close", resolve, { once: true }));
+  return dialog.returnValue;
+}
+
+/** A checkbox for `settings[name]`. */
+export function toggle(label, settings, name, draw) {
+  const onchange = ({ target }) => {
+    settings[name] = target.checked;
+    draw();
+  };
+  return html("label", {}, html("input", { type: "checkbox", checked: settings[name], onchange }), label);
 }
 
 /** A labelled menu. `choices` maps each value to its label. */

@@ -1,41 +1,79 @@
 // Reports to save. The service keeps nothing, so each one sends the scan again.
 
-import { diagnose } from "./api.js";
-import { card, html } from "./dom.js";
+import { byId, card, html } from "./dom.js";
+import { send } from "./queue.js";
 
 const FORMATS = [
   { format: "pdf", label: "PDF", suffix: ".pdf" },
   { format: "png", label: "Image", suffix: ".png" },
   { format: "fhir", label: "FHIR", suffix: ".fhir.json" },
-  { format: "dicom-sr", label: "DICOM SR", suffix: ".sr.dcm" },
+  { format: "dicom-pdf", label: "DICOM PDF", suffix: ".pdf.dcm", needsStudy: true },
+  { format: "dicom-sr", label: "DICOM SR", suffix: ".sr.dcm", needsStudy: true },
 ];
+const IMAGE_LEADS = ["\x89P", "\xff\xd8", "BM", "II", "MM"]; // These formats name no patient.
 
-export function downloads(scan) {
-  const isDicom = scan.result.scan.study_uid !== null;
-  const status = html("p", { class: "muted", role: "status" });
-  const oninput = ({ target }) => (scan.subject = target.value);
-  const subject = html("input", { value: scan.subject, maxlength: 64, autocomplete: "off", oninput });
-  const buttons = FORMATS.filter(({ format }) => isDicom || format !== "dicom-sr").map((kind) =>
-    html("button", { type: "button", onclick: () => save(scan, kind, status) }, kind.label),
+/** `results` are those of the entry's scans. */
+export function downloads(entry, results) {
+  const inStudy = results.every(({ scan }) => scan.study_uid);
+  const buttons = FORMATS.filter(({ needsStudy }) => inStudy || !needsStudy).map((kind) =>
+    html("button", { type: "button", onclick: () => save(entry, results, kind) }, kind.label),
   );
-  const label = isDicom ? "Patient ID, if the file has none" : "Patient ID, optional";
-  const fields = html("div", { class: "fields" }, html("label", { class: "long" }, label, subject));
   const actions = html("div", { class: "actions" }, buttons);
-  return card({ title: "Save a report" }, fields, actions, status);
+  return card({ title: "Save a report", kind: "filing" }, patient(entry), actions);
 }
 
-async function save(scan, { format, label, suffix }, status) {
-  status.textContent = `Writing the ${label} report`;
+/** Whom the report will be filed under, with a field for the ID if the file has none. */
+function patient(entry) {
+  const whom = html("p", { role: "status" }, "Reading the patient ID from the file");
+  const oninput = ({ target }) => {
+    entry.subject = target.value;
+    say(entry.subject.trim());
+  };
+  const input = html("input", { value: entry.subject, maxlength: 64, autocomplete: "off", oninput });
+  const field = html("div", { class: "fields", hidden: true }, html("label", { class: "long" }, "Patient ID", input));
+  const say = (id, more = "") =>
+    whom.replaceChildren(...(id ? ["Filed under ", html("b", {}, id), more] : ["The report will name no patient."]));
+  (entry.owner ??= ownerOf(entry)).then(
+    (owner) => {
+      field.hidden = Boolean(owner) && !entry.subject;
+      const issuer = owner?.assigner ? ` (${owner.assigner.display})` : "";
+      say(owner?.value ?? entry.subject.trim(), owner ? `${issuer}, from the file.` : "");
+    },
+    (error) => {
+      entry.owner = null;
+      field.hidden = false;
+      whom.textContent = `The file's own patient ID, if any, could not be read. ${error.message}`;
+    },
+  );
+  return [whom, field];
+}
+
+/** A result never names the patient, so this is read from a FHIR report. */
+async function ownerOf(entry) {
+  if (!entry.visit && !entry.result.scan.study_uid) {
+    const lead = new Uint8Array(await (await entry.load()).slice(0, 2).arrayBuffer());
+    if (IMAGE_LEADS.includes(String.fromCharCode(...lead))) return null;
+  }
+  const bundle = await (await send(entry, { format: "fhir" })).json();
+  return bundle.entry[0].resource.subject?.identifier;
+}
+
+async function save(entry, results, { format, label, suffix }) {
+  const notice = html("p", { role: "status" }, `Writing the ${label} report of ${entry.name}`);
+  byId("notices").append(notice);
   try {
-    const include = scan.result.thickness_map && format !== "png" ? "thickness_map" : "";
-    const parameters = { ...scan.options, format, include };
-    const response = await diagnose(await scan.load(), parameters, scan.subject);
+    const include = results.some((result) => result.thickness_map) ? "thickness_map" : "";
+    const response = await send(entry, { format, include, subject: entry.subject });
     const href = URL.createObjectURL(await response.blob());
-    const download = `${scan.name.replace(/\.[a-z]+$/i, "")} report${suffix}`;
+    const download = `${entry.name.replace(/\.[a-z]+$/i, "")} report${suffix}`;
     html("a", { href, download }).click();
     URL.revokeObjectURL(href);
-    status.textContent = `The ${label} report is in your downloads.`;
+    notice.remove();
   } catch (error) {
-    status.textContent = `Not saved. ${error.message}`;
+    // It stays until dismissed, since another scan may be open by now.
+    const dismiss = html("button", { type: "button", onclick: () => failure.remove() }, "Dismiss");
+    const text = `The ${label} report of ${entry.name} was not saved. ${error.message}`;
+    const failure = html("p", { role: "alert" }, text, dismiss);
+    notice.replaceWith(failure);
   }
 }

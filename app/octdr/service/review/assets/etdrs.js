@@ -1,36 +1,56 @@
-// A volume's thickness map, with the ETDRS grid and each subfield's mean over it.
+// A volume's thickness map, with the ETDRS grid, the lesions, and the line of the frame on show.
 
 import { extent } from "./curves.js";
 import { card, html, menu, svg } from "./dom.js";
 import { PARTS } from "./profile.js";
-import { blend, gradient } from "./vocabulary.js";
+import { blend, gradient, rgb, words } from "./vocabulary.js";
 
 const RADII_UM = [500, 1500, 3000];
 const REACH_UM = 3500;
-// One hue, light to dark, so that it is not mistaken for the blue and red of DR probability.
-const SHADES = [[240, 249, 245], [134, 208, 190], [22, 128, 122]];
 
-export function etdrsCard({ thickness_map: thickness, scan }) {
+/** Gives the card, and `showLine(frame)`. */
+export function etdrsCard(result) {
+  const { thickness_map: thickness, scan } = result;
   const holder = html("div", { class: "etdrs" });
+  const current = svg("path", { class: "current-line" });
+  const toUm = ([column, row]) => [
+    (column - thickness.fovea[0]) * thickness.column_um,
+    (row - thickness.fovea[1]) * thickness.row_um,
+  ];
+  /** The stretch of a frame's line between two shares of its length. */
+  const along = ({ line }, ...shares) => {
+    const [start, end] = line.map(toUm);
+    return `M${shares.map((share) => start.map((um, axis) => um + share * (end[axis] - um))).join(" ")}`;
+  };
+  const marks = (result.frames ?? []).filter(({ line }) => line).flatMap((frame) =>
+    (frame.lesions ?? []).map(({ code, outline }) => {
+      const d = along(frame, ...extent(outline.map(([column]) => column / scan.width)));
+      return svg("path", { class: "mark", d, stroke: rgb(words.findings[code].colour) });
+    }),
+  );
   const draw = (part) => {
-    const [least, most] = extent(thickness.maps[part].flat()) ?? [0, 0];
+    const isRetina = part === "retina";
+    const [least, most] = isRetina ? words.mapRange : (extent(thickness.maps[part].flat()) ?? [0, 0]);
     const box = `${-REACH_UM} ${-REACH_UM} ${2 * REACH_UM} ${2 * REACH_UM}`;
-    const bar = html("i", { style: { background: gradient(SHADES) } });
+    const bar = html("i", { style: { background: gradient(words.mapShades) } });
     holder.replaceChildren(
       svg(
         "svg",
         { viewBox: box, role: "group", "aria-label": `${PARTS[part]}: thickness by subfield` },
-        heatMap(thickness, part, (um) => blend(SHADES, (um - least) / (most - least || 1))),
+        heatMap(thickness, part, (um) => blend(words.mapShades, (um - least) / (most - least || 1))),
+        marks,
         grid(),
-        figures(thickness.etdrs[part], scan.laterality),
+        current,
+        figures(thickness.etdrs[part], isRetina ? thickness.against_normal : {}, scan.laterality),
       ),
       html("p", { class: "scale" }, `${least.toFixed(0)} µm`, bar, `${most.toFixed(0)} µm`),
-      html("p", { class: "muted" }, "Mean µm in circles of 1, 3 and 6 mm about the fovea."),
+      html("p", { class: "muted" }, words.mapCaption),
     );
   };
   draw("retina");
   const controls = menu("Map of", PARTS, { onchange: ({ target }) => draw(target.value) });
-  return card({ title: "ETDRS grid", controls }, holder);
+  const showLine = (frame) => current.setAttribute("d", frame.line ? along(frame, 0, 1) : "");
+  return { element: card({ title: "ETDRS grid", controls }, holder), showLine };
 }
 
 function heatMap({ maps, fovea, column_um, row_um }, part, shade) {
@@ -57,16 +77,17 @@ function grid() {
 }
 
 /** As on a fundus photograph, where a right eye's nasal side is on the right. */
-function figures(subfields, laterality) {
+function figures(subfields, againstNormal, laterality) {
   const nasal = laterality === "L" ? -1 : 1;
   const sides = { superior: [0, -1], nasal: [nasal, 0], inferior: [0, 1], temporal: [-nasal, 0] };
   const figure = (name, x, y) => {
     const value = subfields[name]?.toFixed(0) ?? "n/a";
-    const label = `${name.replace("_", " ")}: ${value}`;
-    return svg("text", { x, y, role: "img", "aria-label": label }, value);
+    const mark = words.abnormal[againstNormal[name]] ?? "";
+    const label = `${name.replace("_", " ")}: ${value}${mark && `, ${againstNormal[name]}`}`;
+    return svg("text", { x, y, class: mark && "abnormal", role: "img", "aria-label": label }, value + mark);
   };
   const around = Object.entries(sides).flatMap(([side, [x, y]]) => [
-    figure(`inner_${side}`, 1000 * x, 1000 * y),
+    figure(`inner_${side}`, 1080 * x, 1000 * y),
     figure(`outer_${side}`, 2250 * x, 2250 * y),
     svg("text", { class: "side", x: 3270 * x, y: 3270 * y }, side[0].toUpperCase()),
   ]);

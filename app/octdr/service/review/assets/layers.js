@@ -1,11 +1,65 @@
-// The table of layers: thickness, and DR probability by each marker and by all four fused.
+// The twelve layers: tinted by DR probability on the scan, beside the table of their figures.
 
-import { card, html } from "./dom.js";
-import { SOURCES, percent, probabilityOf, tint, words } from "./vocabulary.js";
+import { band, boundariesOf, line } from "./curves.js";
+import { card, html, menu, svg, toggle } from "./dom.js";
+import { bscan, outlines } from "./viewer.js";
+import { gradient, percent, rgb, tint, words } from "./vocabulary.js";
 
 const CELL_TINT = 0.4; // Pale enough to leave the figures legible.
+const SOURCES = { fused: "Fused", ...words.markers };
+const preferences = { boundaries: true, source: "fused" }; // Kept from scan to scan.
 
-export function layerCard({ layers, scan }, highlight) {
+const probabilityOf = (layer, source) =>
+  (source === "fused" ? layer.dr_probability : layer.marker_probabilities[source]) ?? null;
+
+export function layerCard(result) {
+  const { layers, scan } = result;
+  const { picture, zoom } = bscan(result, "The B-scan with its layers. The table gives the figures.");
+  const curves = boundariesOf(result);
+  const pointing = (index) => ({ onpointerenter: () => highlight(index), onpointerleave: () => highlight(null) });
+  const bands = layers.map((_, i) => svg("path", { class: "band", d: band(curves[i], curves[i + 1]), ...pointing(i) }));
+  const paths = curves.map((curve) => svg("path", { d: line(curve) }));
+  const lines = svg("g", { class: "boundaries", stroke: rgb(words.boundary) }, paths);
+  const outline = svg("path", { class: "outline" });
+  const readout = html("p", { class: "readout" });
+  const bar = html("i", { style: { background: gradient(words.tintStops) } });
+  const scale = html("p", { class: "scale" }, words.tintEnds[0], bar, words.tintEnds[1]);
+  // A layer's tint says nothing of a lesion inside it, so lesions are left untinted.
+  picture.append(...bands, lines, svg("g", { class: "over-tint" }, outlines(result.lesions, scan)), outline);
+
+  function highlight(index) {
+    outline.setAttribute("d", index === null ? "" : bands[index].getAttribute("d"));
+    const source = preferences.source === "none" ? "fused" : preferences.source;
+    const describe = (layer) => `${words.layers[layer.name]}: ${percent(probabilityOf(layer, source))} (${SOURCES[source]})`;
+    readout.textContent = index === null ? "" : describe(layers[index]);
+  }
+
+  function draw() {
+    lines.setAttribute("display", preferences.boundaries ? "inline" : "none");
+    scale.hidden = preferences.source === "none";
+    layers.forEach((layer, index) => {
+      const probability = probabilityOf(layer, preferences.source);
+      bands[index].setAttribute("fill", probability === null ? "transparent" : tint(probability, words.tintOpacity));
+    });
+  }
+
+  const onchange = ({ target }) => {
+    preferences.source = target.value;
+    draw();
+  };
+  const controls = [
+    toggle("Boundaries", preferences, "boundaries", draw),
+    menu("Tint", { ...SOURCES, none: "None" }, { onchange }, preferences.source),
+  ];
+  zoom(true);
+  draw();
+  const tinted = html("div", { class: "viewer" }, html("div", { class: "stage" }, picture, readout), scale);
+  const focusing = (index) => ({ ...pointing(index), onfocus: () => highlight(index), onblur: () => highlight(null) });
+  const figures = html("div", { class: "scrolls" }, table(result, focusing));
+  return card({ title: "Layers", controls }, html("div", { class: "layers" }, tinted, figures));
+}
+
+function table({ layers, scan }, listeners) {
   const [field, unit] = scan.axial_um ? ["thickness_um", "µm"] : ["thickness_px", "pixels"];
   const sources = Object.keys(SOURCES);
   const heading = (text, attributes) => html("th", { scope: "col", ...attributes }, text);
@@ -17,22 +71,19 @@ export function layerCard({ layers, scan }, highlight) {
     ],
     sources.map((source) => heading(SOURCES[source])),
   ].map((cells) => html("tr", {}, cells));
-
-  const rows = layers.map((layer, index) => {
-    const [pick, drop] = [() => highlight(index), () => highlight(null)];
-    return html(
+  const rows = layers.map((layer, index) =>
+    html(
       "tr",
-      { tabindex: 0, onpointerenter: pick, onfocus: pick, onpointerleave: drop, onblur: drop },
+      { tabindex: 0, ...listeners(index) },
       html("th", { scope: "row" }, html("b", {}, layer.name), html("span", {}, words.layers[layer.name])),
-      html("td", {}, layer[field].toFixed(1)),
+      html("td", {}, layer[field]?.toFixed(1)),
       sources.map((source) => cell(probabilityOf(layer, source), source)),
-    );
-  });
-  const table = html("table", {}, html("thead", {}, head), html("tbody", {}, rows));
-  return card({ title: "Layers" }, html("div", { class: "scrolls" }, table));
+    ),
+  );
+  return html("table", {}, html("thead", {}, head), html("tbody", {}, rows));
 }
 
 function cell(probability, source) {
-  const style = { background: tint(probability, CELL_TINT) };
-  return html("td", { class: source }, html("span", { style }, percent(probability)));
+  const figure = probability !== null && html("span", { style: { background: tint(probability, CELL_TINT) } }, percent(probability));
+  return html("td", { class: source }, figure);
 }

@@ -1,31 +1,39 @@
-// The outcome in plain words, and what the reader should know about the scan.
+// The outcome in plain words, the findings behind it, and what else the reader should know.
 
-import { facts, html, icon } from "./dom.js";
-import { percent, rgb, words } from "./vocabulary.js";
+import { card, facts, html, icon } from "./dom.js";
+import { action, centralThickness, percent, plain, rgb, scansOf, verdictOf, words } from "./vocabulary.js";
+
+/** Of a scan, an eye or a visit. */
+export function banner(judged, label, headline, ...content) {
+  const { colour } = verdictOf(judged);
+  const title = html("div", { class: "headline" }, icon(judged.outcome), html("h3", {}, headline), html("strong", {}, action(judged)));
+  const attributes = { class: "card verdict", "aria-label": label, style: { "--outcome": rgb(colour) } };
+  return html("section", attributes, title, content);
+}
 
 export function verdictCard(result) {
-  const { headline, action, meaning, colour } = words.verdicts[result.outcome];
-  const { grade, scan } = result;
-  const graded = result.dr_probability !== null;
-  // The probability did not decide this outcome, so it must not be shown as if it had.
-  const isOther = result.outcome === "other_abnormality";
-  const text = html(
-    "div",
-    {},
-    html("div", { class: "headline" }, html("h3", {}, headline), html("strong", {}, action)),
-    html("p", {}, meaning),
+  const { grade, scan, dr_probability, outcome } = result;
+  const graded = outcome !== "ungradable";
+  // The probability did not decide another abnormality, so it must not read as if it had.
+  const scale = outcome === "other_abnormality" ? "against healthy" : `referral from ${percent(result.threshold)}`;
+  return banner(
+    result,
+    "Outcome",
+    verdictOf(result).headline,
+    html("p", {}, reasons(result), verdictOf(result).meaning),
     facts([
       ["Eye", words.eyes[scan.laterality] ?? "Not stated"],
-      ["Frame", scan.frames > 1 && `${scan.frame + 1} of ${scan.frames}`],
+      ["Central thickness", graded && centralThickness(result)],
       ["Fovea", graded && words.fovea[scan.through_fovea]],
       ["Likeliest grade", grade && gradeText(grade)],
-      ["DR probability, against healthy", isOther && percent(result.dr_probability)],
+      ["DR probability", graded && `${percent(dr_probability)} (${scale})`],
     ]),
   );
-  const attributes = { class: "card verdict", "aria-label": "Outcome" };
-  const style = { "--outcome": rgb(colour) };
-  const content = [icon(result.outcome), text, graded && !isOther && meter(result)];
-  return html("section", { ...attributes, style }, content);
+}
+
+export function reasons(judged) {
+  const named = [...new Set(scansOf(judged).flatMap((scan) => scan.reasons))].map((reason) => words.reasons[reason]);
+  return named.length > 0 && html("b", {}, `Referred for ${named.join("; ")}. `);
 }
 
 function gradeText({ label, probabilities }) {
@@ -33,28 +41,41 @@ function gradeText({ label, probabilities }) {
   return `${name} (${percent(probabilities[label])})`;
 }
 
-function meter({ dr_probability, threshold }) {
-  const style = { "--value": `${100 * dr_probability}%`, "--threshold": `${100 * threshold}%` };
-  return html(
-    "div",
-    { class: "meter" },
-    html("span", {}, "DR probability"),
-    html("b", {}, percent(dr_probability)),
-    html("div", { class: "track", style }),
-    html("span", {}, `Referral threshold ${percent(threshold)}`),
-  );
+export function findingsCard({ findings, scan }, showFrame) {
+  const items = findings.map(({ code, centre_involving, frames, area_mm2, area_px }) => {
+    const { name, colour } = words.findings[code];
+    const area = area_mm2 ? `${Number(area_mm2.toPrecision(2))} mm²` : area_px && `${area_px} pixels`;
+    const details = [words.places[centre_involving], area].filter(Boolean).join(", ");
+    const onclick = () => showFrame(frames[frames.length >> 1]);
+    const seen = `${frames.length} of ${scan.frames} frames`;
+    return html(
+      "li",
+      {},
+      colour && html("i", { style: { background: rgb(colour) } }),
+      html("b", {}, name),
+      html("span", { class: "muted" }, details),
+      scan.frames > 1 && html("button", { type: "button", class: "quiet", onclick }, seen),
+    );
+  });
+  const list = items.length ? html("ul", { class: "findings" }, items) : html("p", { class: "muted" }, words.noFindings);
+  return card({ title: "Findings" }, list);
 }
 
 export function adviceCard({ quality, scan }) {
   // The page asks for a thickness map unbidden, so its absence from one B-scan is no news.
   const notes = quality.notes.filter(({ code }) => scan.frames > 1 || code !== "no_thickness_map");
-  const lists = [
+  return notesCard([
     ["What to do", quality.problems],
     ["Notes on this scan", notes],
-  ].filter(([, findings]) => findings.length);
-  const content = lists.map(([title, findings]) => [
+  ]);
+}
+
+/** `titled` is a list of [title, quality issues]. */
+export function notesCard(titled) {
+  const lists = titled.filter(([, issues]) => issues.length);
+  const content = lists.map(([title, issues]) => [
     html("h3", {}, title),
-    html("ul", {}, findings.map(({ advice }) => html("li", {}, advice))),
+    html("ul", {}, issues.map(({ advice }) => html("li", {}, plain(advice)))),
   ]);
   return lists.length > 0 && html("section", { class: "card advice", "aria-label": "Advice" }, content);
 }

@@ -1,95 +1,104 @@
-// The B-scan, with its boundaries and its layers tinted by DR probability.
+// The B-scan with its lesions outlined. A volume scrolls frame by frame.
 
-import { band, boundariesOf, extent, frameOf, line } from "./curves.js";
-import { card, html, menu, svg } from "./dom.js";
-import { SOURCES, gradient, percent, probabilityOf, rgb, tint, words } from "./vocabulary.js";
+import { boundariesOf, extent, frameOf } from "./curves.js";
+import { card, html, svg, toggle } from "./dom.js";
+import { rgb, words } from "./vocabulary.js";
 
 const MARGIN = 0.3; // Kept above and below the retina, as a share of the rows that it spans.
-const preferences = { boundaries: true, close: true, source: "fused" }; // Kept from scan to scan.
+const WHEEL_STEP = 40; // A touchpad sends many small movements.
+const preferences = { outlines: true, close: true }; // Kept from scan to scan.
 
-/** Gives the card, and `highlight(index)`, which picks out one layer, or none for null. */
-export function viewer(result) {
+/** The result's own frame, in its pixels, with `zoom(close)`. */
+export function bscan(result, label) {
   const { width, height } = frameOf(result.scan);
-  const image = svg("image", {
-    href: `data:image/png;base64,${result.image}`,
-    ...{ x: -0.5, y: -0.5, width, height, preserveAspectRatio: "none" },
+  const href = `data:image/png;base64,${result.image}`;
+  const image = svg("image", { href, x: -0.5, y: -0.5, width, height, preserveAspectRatio: "none" });
+  const picture = svg("svg", { class: "bscan", role: "img", "aria-label": label, preserveAspectRatio: "none" }, image);
+  const zoom = (close) => {
+    const [top, bottom] = (close && extent(boundariesOf(result).flat())) || [0, height];
+    const margin = MARGIN * (bottom - top);
+    const [first, last] = [Math.max(top - margin, 0), Math.min(bottom + margin, height)];
+    picture.setAttribute("viewBox", `-0.5 ${first - 0.5} ${width} ${last - first}`);
+  };
+  return { picture, image, href, zoom };
+}
+
+export function outlines(lesions, scan) {
+  const { left, top } = frameOf(scan);
+  return (lesions ?? []).map(({ code, outline }) => {
+    const { name, colour } = words.findings[code];
+    const points = outline.map(([x, y]) => `${x - left},${y - top}`).join(" ");
+    return svg("polygon", { class: "lesion", points, stroke: rgb(colour), fill: rgb(colour, 0.15) }, svg("title", {}, name));
   });
-  const picture = svg("svg", { class: "bscan", role: "img", preserveAspectRatio: "none" }, image);
-  const showRows = (top, bottom) =>
-    picture.setAttribute("viewBox", `-0.5 ${top - 0.5} ${width} ${bottom - top}`);
-  if (result.outcome === "ungradable") {
-    showRows(0, height);
-    picture.setAttribute("aria-label", "The B-scan as received");
-    const stage = html("div", { class: "stage" }, picture);
-    return { element: card({ title: "The scan as received", kind: "viewer" }, stage) };
-  }
+}
 
-  const curves = boundariesOf(result);
+/** Gives the card, and `showFrame(number)`. `onframe` hears of each frame shown. */
+export function viewer(result, onframe) {
+  const { scan } = result;
+  const graded = result.outcome !== "ungradable";
+  const { picture, image, href, zoom } = bscan(result, "The B-scan");
+  const frames = (result.frames ?? []).filter(({ frame, image }) => image || frame === scan.frame);
+  const isVolume = frames.length > 1;
+  const lesions = svg("g");
+  const fovea = graded && foveaMark(scan);
   const readout = html("p", { class: "readout" });
-  const bands = result.layers.map((_, index) =>
-    svg("path", {
-      class: "band",
-      d: band(curves[index], curves[index + 1]),
-      onpointerenter: () => highlight(index),
-      onpointerleave: () => highlight(null),
-    }),
-  );
-  const paths = curves.map((curve) => svg("path", { d: line(curve) }));
-  const lines = svg("g", { class: "boundaries", stroke: rgb(words.boundary) }, paths);
-  const outline = svg("path", { class: "outline" });
-  const scale = colourScale();
-  picture.append(...bands, lines, outline);
-  picture.setAttribute("aria-label", "The B-scan with its layers. The table of layers gives the figures.");
-
-  function highlight(index) {
-    outline.setAttribute("d", index === null ? "" : bands[index].getAttribute("d"));
-    readout.textContent = index === null ? "" : describe(result.layers[index]);
-  }
+  const oninput = () => draw();
+  const value = Math.max(frames.findIndex(({ frame }) => frame === scan.frame), 0);
+  const slider = html("input", { type: "range", "aria-label": "Frame", max: Math.max(frames.length - 1, 0), value, oninput });
+  picture.append(lesions);
 
   function draw() {
-    showRows(...(preferences.close ? around(curves, height) : [0, height]));
-    lines.setAttribute("display", preferences.boundaries ? "inline" : "none");
-    scale.hidden = preferences.source === "none";
-    result.layers.forEach((layer, index) => {
-      const probability = probabilityOf(layer, preferences.source) ?? null;
-      const fill = probability === null ? "transparent" : tint(probability, words.tintOpacity);
-      bands[index].setAttribute("fill", fill);
-    });
+    const shown = frames[slider.value];
+    const isOwn = !isVolume || shown.frame === scan.frame;
+    zoom(graded && !isVolume && preferences.close); // Other frames come with no boundaries.
+    image.setAttribute("href", isOwn ? href : `data:image/jpeg;base64,${shown.image}`);
+    lesions.replaceChildren(...(graded && preferences.outlines ? outlines(isOwn ? result.lesions : shown.lesions, scan) : []));
+    if (fovea) fovea.hidden = !isOwn;
+    if (!isVolume) return;
+    const seen = shown.problem ? ["Could not be read"] : shown.findings.map(({ code }) => words.findings[code].name);
+    readout.textContent = [`Frame ${shown.frame + 1} of ${scan.frames}`, ...seen].join(" · ");
+    slider.setAttribute("aria-valuetext", readout.textContent);
+    onframe?.(shown);
   }
 
-  draw();
-  const stage = html("div", { class: "stage" }, picture, foveaMark(result.scan), readout);
-  const element = card({ title: "B-scan", kind: "viewer", controls: controls(draw) }, stage, scale);
-  return { element, highlight };
-}
-
-function describe(layer) {
-  const source = preferences.source === "none" ? "fused" : preferences.source;
-  const probability = percent(probabilityOf(layer, source));
-  return `${words.layers[layer.name]}: ${probability} (${SOURCES[source]})`;
-}
-
-function around(curves, height) {
-  const [top, bottom] = extent(curves.flat()) ?? [0, height];
-  const margin = MARGIN * (bottom - top);
-  return [Math.max(top - margin, 0), Math.min(bottom + margin, height)];
-}
-
-function controls(draw) {
-  const prefer = (name, property) => (event) => {
-    preferences[name] = event.target[property];
+  function move(index) {
+    slider.value = index;
     draw();
+  }
+
+  let rolled = 0;
+  const scrolling = {
+    tabindex: 0,
+    role: "group",
+    "aria-label": "Frames: use the wheel or the arrow keys",
+    onwheel: (event) => {
+      event.preventDefault();
+      rolled += event.deltaMode ? WHEEL_STEP * event.deltaY : event.deltaY;
+      if (Math.abs(rolled) < WHEEL_STEP) return;
+      move(slider.valueAsNumber + Math.sign(rolled));
+      rolled = 0;
+    },
+    onkeydown: (event) => {
+      const all = frames.length;
+      const step = { ArrowDown: 1, ArrowRight: 1, ArrowUp: -1, ArrowLeft: -1, End: all, Home: -all }[event.key];
+      if (!step) return;
+      event.preventDefault();
+      move(slider.valueAsNumber + step);
+    },
   };
-  const toggle = (name, label) => {
-    const attributes = { checked: preferences[name], onchange: prefer(name, "checked") };
-    return html("label", {}, html("input", { type: "checkbox", ...attributes }), label);
+  const showFrame = (number) => {
+    const distances = frames.map(({ frame }) => Math.abs(frame - number));
+    move(distances.indexOf(Math.min(...distances)));
   };
-  const tints = { ...SOURCES, none: "None" };
-  return [
-    toggle("boundaries", "Boundaries"),
-    toggle("close", "Zoom to retina"),
-    menu("Tint", tints, { onchange: prefer("source", "value") }, preferences.source),
+
+  draw();
+  const stage = html("div", { class: "stage", ...(isVolume && scrolling) }, picture, fovea, readout);
+  const controls = graded && [
+    toggle("Outlines", preferences, "outlines", draw),
+    !isVolume && toggle("Zoom to retina", preferences, "close", draw),
   ];
+  const title = graded ? "B-scan" : "The scan as it was read";
+  return { element: card({ title, kind: "viewer", controls }, stage, isVolume && slider), showFrame };
 }
 
 function foveaMark(scan) {
@@ -97,9 +106,4 @@ function foveaMark(scan) {
   const { left, width } = frameOf(scan);
   const style = { left: `${(100 * (scan.fovea_column - left + 0.5)) / width}%` };
   return html("span", { class: "fovea", style }, scan.through_fovea ? "Fovea" : "Nearest to fovea");
-}
-
-function colourScale() {
-  const bar = html("i", { style: { background: gradient(words.tintStops) } });
-  return html("p", { class: "scale" }, "Like healthy, 0%", bar, "100%, like DR");
 }

@@ -21,8 +21,28 @@ export const tint = (probability, opacity) => rgb(blend(words.tintStops, probabi
 
 export const gradient = (stops) => `linear-gradient(90deg, ${stops.map((stop) => rgb(stop))})`;
 
-export const SOURCES = { fused: "Fused", ...words.markers };
+/** With the API's parameters in the user's words. */
+export const plain = (text) =>
+  text
+    .replace(/^`file`/, "Today's scan")
+    .replace(/^`prior`/, "Earlier scan")
+    .replace(/`(\w+)`/g, (quoted, name) => words.parameters[name] ?? quoted);
 
-/** A layer's DR probability by one of `SOURCES`. */
-export const probabilityOf = (layer, source) =>
-  source === "fused" ? layer.dr_probability : layer.marker_probabilities[source];
+/** What to do about a scan, an eye or a visit. */
+export function action(judged) {
+  if (judged.priority === "high") return words.urgentAction;
+  const problems = scansOf(judged).flatMap(({ quality }) => quality.problems);
+  const byExport = judged.refer === null && problems.every(({ code }) => words.exportProblems.includes(code));
+  return byExport ? words.exportAction : verdictOf(judged).action;
+}
+
+export const verdictOf = (judged) => (judged.scan ? words.verdicts : words.visitVerdicts)[judged.outcome];
+
+export const scansOf = (judged) => judged.eyes?.flatMap(scansOf) ?? judged.scans ?? [judged];
+
+export function centralThickness({ central_thickness_um: um, central_thickness_px: px }) {
+  const [least, most] = words.normalCentre;
+  if (um === null) return px === null ? "Not measured" : `${px.toFixed(0)} pixels (no pixel size)`;
+  const place = um > most ? "above" : um < least ? "below" : "within";
+  return `${um.toFixed(0)} µm, ${place} normal (${least} to ${most})`;
+}
