@@ -23,6 +23,9 @@ def schema(server):
 
 def test_generated_requests_find_no_5xx_and_no_departure(server, tmp_path):
     """Random bytes are valid by the schema and are no scan, so their refusal is not a fault."""
+    # Its own list of refusals lacks the 413 that a visit of too many files gets.
+    refusals = "[checks.negative_data_rejection]\nexpected-statuses = [400, 405, 413, 422]"
+    (tmp_path / "schemathesis.toml").write_text(refusals)
     command = [
         Path(sys.executable).with_name("schemathesis"),
         *("run", f"{server.url}/openapi.json", "--seed", "1", "--checks", "all"),
