@@ -279,7 +279,7 @@ def test_a_fault_of_the_export_is_told_in_the_users_words(page):
     show(page, changed(examination(Outcome.UNGRADABLE), quality=quality))
     expect(region(page, "Outcome")).to_contain_text("Export the scan again")
     expect(region(page, "Advice")).to_contain_text("Send the pixel depth.")
-    expect(page.get_by_text("as received")).to_have_count(0)
+    expect(region(page, "The scan, shown in grey")).to_be_visible()
 
 
 def test_a_volume_scrolls_with_no_new_upload(page):
@@ -380,6 +380,15 @@ def test_a_request_that_hangs_holds_up_nothing_once_given_up(page, button):
     expect(page.locator("#scans .failed")).to_have_count(2 if button == "Cancel all" else 0)
     choose(page, {"three.png": simulated_png()})
     expect(region(page, "Outcome")).to_be_visible()
+
+
+def test_a_request_that_hangs_is_given_up_in_time(page):
+    page.clock.install()
+    page.route("**/diagnose", lambda route: None, times=1)
+    with page.expect_request("**/diagnose"):
+        choose(page, {"eye.png": simulated_png()})
+    page.clock.run_for("03:00")
+    expect(page.locator("main")).to_contain_text("did not answer in time")
 
 
 def test_a_save_that_fails_is_told_though_another_scan_is_open(page):

@@ -181,7 +181,7 @@ def _advice(result: Result) -> Story:
 
 def _scan(examination: Examination, width: float, height: float) -> Story:
     scan, graded = examination.result.scan, examination.result.outcome is not Outcome.UNGRADABLE
-    title = "B-scan, around the retina" if graded else "The scan as it was read"
+    title = "B-scan, around the retina" if graded else "The scan, shown in grey"
     frame = f": frame {scan.frame + 1} of {scan.frames}" if scan.frames > 1 else ""
     return [text(title + frame, Style.HEADING), _picture(examination, width, height, tinted=False)]
 

@@ -78,7 +78,7 @@ FINDINGS = {
     FindingCode.EPIRETINAL_MEMBRANE: "Epiretinal membrane",
     FindingCode.MACULAR_HOLE: "Macular hole",
 }
-NO_FINDINGS = "No fluid or other lesion was found."
+NO_FINDINGS = "No lesion was found, which does not rule one out."
 PLACES = {True: "centre-involving", False: "outside the centre", None: ""}
 REASONS: dict[Reason, str] = {
     **{code: name[0].lower() + name[1:] for code, name in FINDINGS.items()},

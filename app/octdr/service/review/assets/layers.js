@@ -14,7 +14,7 @@ const probabilityOf = (layer, source) =>
 
 export function layerCard(result) {
   const { layers, scan } = result;
-  const { picture, zoom } = bscan(result, "The B-scan with its layers. The table gives the figures.");
+  const { picture, image, zoom } = bscan(result, "The B-scan with its layers. The table gives the figures.");
   const curves = boundariesOf(result);
   const pointing = (index) => ({ onpointerenter: () => highlight(index), onpointerleave: () => highlight(null) });
   const bands = layers.map((_, i) => svg("path", { class: "band", d: band(curves[i], curves[i + 1]), ...pointing(i) }));
@@ -25,7 +25,9 @@ export function layerCard(result) {
   const bar = html("i", { style: { background: gradient(words.tintStops) } });
   const scale = html("p", { class: "scale" }, words.tintEnds[0], bar, words.tintEnds[1]);
   // A layer's tint says nothing of a lesion inside it, so lesions are left untinted.
-  picture.append(...bands, lines, svg("g", { class: "over-tint" }, outlines(result.lesions, scan)), outline);
+  const lesions = () => outlines(result.lesions, scan);
+  const untinted = svg("g", { class: "untinted" }, svg("g", { "clip-path": "url(#lesions)" }, image.cloneNode()), lesions());
+  picture.append(svg("clipPath", { id: "lesions" }, lesions()), ...bands, lines, untinted, outline);
 
   function highlight(index) {
     outline.setAttribute("d", index === null ? "" : bands[index].getAttribute("d"));

@@ -97,7 +97,7 @@ export function viewer(result, onframe) {
     toggle("Outlines", preferences, "outlines", draw),
     !isVolume && toggle("Zoom to retina", preferences, "close", draw),
   ];
-  const title = graded ? "B-scan" : "The scan as it was read";
+  const title = graded ? "B-scan" : "The scan, shown in grey";
   return { element: card({ title, kind: "viewer", controls }, stage, isVolume && slider), showFrame };
 }
 
