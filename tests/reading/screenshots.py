@@ -6,6 +6,8 @@ import numpy as np
 from octdr.result import Crop
 from octdr.simulation.randomness import texture
 
+SIX_COLOURS = (255, 0, 0), (0, 255, 0), (0, 128, 255), (255, 255, 0), (255, 0, 255), (0, 255, 255)
+
 
 def fundus(side, seed=0):
     """A grey localizer image: mottled, darker at the rim, with vessels."""
@@ -17,6 +19,13 @@ def fundus(side, seed=0):
         path = np.cumsum(np.column_stack([np.cos(heading), np.sin(heading)]), axis=0) / 40
         cv2.polylines(image, [((path + 0.6) * side).astype(np.int32)], False, (60,), 3)
     return np.clip(image + rng.normal(0, 4, image.shape), 0, 255).astype(np.uint8)
+
+
+def fundus_photograph(side, seed=0):
+    """An orange disc on black."""
+    y, x = np.mgrid[-1 : 1 : side * 1j, -1 : 1 : side * 1j]
+    grey = fundus(side, seed) * (x**2 + y**2 < 0.95)
+    return (grey[..., None] * np.array([1.4, 0.7, 0.3])).clip(0, 255).astype(np.uint8)
 
 
 def beside_localizer(pixels):
@@ -51,10 +60,22 @@ def with_overlay(pixels, curves, colours=((255, 0, 0), (0, 255, 0))):
     """Boundary lines in the first colour; a cursor and a caption on the retina in the second."""
     image, (line, cursor) = np.dstack([pixels] * 3), colours
     for curve in curves:
-        points = np.column_stack([np.arange(len(curve)), curve])[~np.isnan(curve)]
-        cv2.polylines(image, [points.round().astype(np.int32)], False, line)
+        _trace(image, curve, line)
     middle = pixels.shape[1] // 2
     image[:, middle : middle + 2] = cursor
     place = middle + 40, int(np.nanmean(curves))
     cv2.putText(image, "254 um", place, 0, 0.5, cursor, 1, cv2.LINE_AA)
     return image
+
+
+def with_lines(truth, colours, smoothing=cv2.LINE_8):
+    """Hairlines on six of the boundaries."""
+    image = np.dstack([truth.pixels] * 3)
+    for curve, colour in zip(truth.boundaries[[0, 1, 3, 5, 8, 12]], colours, strict=True):
+        _trace(image, curve, colour, smoothing)
+    return image
+
+
+def _trace(image, curve, colour, smoothing=cv2.LINE_8):
+    points = np.column_stack([np.arange(len(curve)), curve])[~np.isnan(curve)]
+    cv2.polylines(image, [points.round().astype(np.int32)], False, colour, 1, smoothing)

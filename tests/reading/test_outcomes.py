@@ -7,7 +7,13 @@ from PIL import Image
 from octdr.anatomy import Boundary
 from octdr.simulation import Condition, simulate
 from tests.reading.forms import LOSSLESS, saved
-from tests.reading.screenshots import beside_localizer, in_a_window, with_overlay
+from tests.reading.screenshots import (
+    SIX_COLOURS,
+    beside_localizer,
+    in_a_window,
+    with_lines,
+    with_overlay,
+)
 from tests.scans import encode
 
 
@@ -30,6 +36,28 @@ def test_screenshots_and_overlays_do_not_change_the_outcome(condition, pipeline)
     ]
     clean = pipeline.diagnose(encode(scan.pixels)).outcome
     assert [pipeline.diagnose(encode(image)).outcome for image in exports] == [clean] * 4
+
+
+@pytest.mark.parametrize("seed", range(3))
+@pytest.mark.parametrize("condition", [Condition.HEALTHY, Condition.EARLY_DR])
+def test_six_coloured_lines_in_a_jpeg_hardly_move_the_probability(condition, seed, pipeline):
+    scan = simulate(seed, condition)
+    clean, drawn = (
+        pipeline.diagnose(encode(image, "JPEG", quality=90))
+        for image in (scan.pixels, with_lines(scan, SIX_COLOURS))
+    )
+    assert drawn.dr_probability == pytest.approx(clean.dr_probability, abs=0.15)
+
+
+def test_linear_intensities_give_the_same_result(pipeline, pixels):
+    linear = encode(((pixels / 255) ** 4).astype(np.float32), "TIFF")
+    clean, result = pipeline.diagnose(encode(pixels)), pipeline.diagnose(linear)
+    assert (result.outcome, result.dr_probability) == (clean.outcome, clean.dr_probability)
+
+
+def test_real_en_face_tiles_are_no_b_scan(pipeline, real_data):
+    result = pipeline.diagnose((real_data / "exports" / "en_face_tiles.png").read_bytes())
+    assert [problem.code for problem in result.quality.problems] == ["not_a_bscan"]
 
 
 @pytest.mark.parametrize("mode", ["1", "P"])

@@ -12,6 +12,7 @@ from octdr.cli.simulate import simulate
 from octdr.cli.train import train
 from octdr.cli.train_appearance import train_appearance
 from octdr.cli.train_atlas import train_atlas
+from octdr.cli.train_panels import train_panels
 from octdr.cli.train_segmenter import train_segmenter
 from octdr.cli.visit import visit
 from octdr.errors import OctdrError
@@ -25,7 +26,7 @@ app = typer.Typer(
 )
 CLINICAL = (serve, diagnose, visit, bridge)
 SITE = (evaluate, calibrate, train)
-RESEARCH = (simulate, score_layers, train_segmenter, train_appearance, train_atlas)
+RESEARCH = (simulate, score_layers, train_segmenter, train_appearance, train_atlas, train_panels)
 for command in (*CLINICAL, *SITE, *RESEARCH):
     app.command()(command)
 

@@ -66,7 +66,7 @@ VISIT_VERDICTS = VERDICTS | {
 }
 URGENT_ACTION = "Refer, high priority"
 EXPORT_ACTION = "Export the scan again"
-EXPORT_PROBLEMS = ("false_colour", "several_b_scans", "obscured", "too_few_greys", "low_resolution")
+EXPORT_PROBLEMS = ("false_colour", "several_b_scans", "too_few_greys", "low_resolution")
 """Faults of the file, for which the patient need not come back."""
 
 FINDINGS = {

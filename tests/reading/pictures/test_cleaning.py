@@ -2,69 +2,98 @@ import cv2
 import numpy as np
 import pytest
 
-from octdr.anatomy import Boundary
 from octdr.reading import open_recording
 from octdr.simulation import Condition, simulate
-from tests.reading.screenshots import with_overlay
+from tests.reading.forms import rgb
+from tests.reading.screenshots import (
+    SIX_COLOURS,
+    beside_localizer,
+    fundus_photograph,
+    with_lines,
+    with_overlay,
+)
 from tests.scans import encode
 
-WHITE = (255, 255, 255)
+
+def read(image, format="PNG", **options):
+    return open_recording(encode(image, format, **options)).scan(0)
 
 
-def glaring(scan, pixels):
+def codes(issues):
+    return [issue.code for issue in issues]
+
+
+def glaring(grey, pixels):
     """How many pixels are much brighter or darker than the clean scan's."""
-    return np.count_nonzero(np.abs(scan.pixels.astype(int) - pixels) > 80)
+    return np.count_nonzero(cv2.absdiff(grey, pixels) > 50)
+
+
+def test_coloured_lines_a_cursor_and_text_are_painted_over(truth):
+    drawn = with_overlay(truth.pixels, truth.boundaries[[0, 5]])
+    scan = read(drawn)
+    before = glaring(cv2.cvtColor(drawn, cv2.COLOR_RGB2GRAY), truth.pixels)
+    assert glaring(scan.pixels, truth.pixels) < before / 10
+    assert (codes(scan.notes), scan.problems, scan.original) == (["marks_removed"], (), None)
 
 
 @pytest.mark.parametrize(
-    "colours", [((255, 0, 0), (0, 255, 0)), ((255, 255, 0), WHITE), (WHITE, WHITE)]
+    ("format", "smoothing"), [("PNG", cv2.LINE_8), ("PNG", cv2.LINE_AA), ("JPEG", cv2.LINE_8)]
 )
-def test_lines_and_text_on_the_retina_are_painted_over(colours, truth):
-    drawn = with_overlay(truth.pixels, truth.boundaries[[Boundary.ILM, Boundary.OPL_ONL]], colours)
-    scan = open_recording(encode(drawn)).scan(0)
-    before = np.count_nonzero(np.abs(drawn.astype(int) - truth.pixels[..., None]).max(axis=2) > 80)
-    assert glaring(scan, truth.pixels) < before / 10
-    assert [note.code for note in scan.notes] == ["marks_removed"]
+def test_six_coloured_lines_go_and_the_tissue_between_them_stays(format, smoothing, truth):
+    drawn = with_lines(truth, SIX_COLOURS, smoothing)
+    scan = read(drawn, format, quality=90)
+    before = glaring(cv2.cvtColor(drawn, cv2.COLOR_RGB2GRAY), truth.pixels)
+    assert glaring(scan.pixels, truth.pixels) < before / 5
+    clear = np.ptp(drawn, axis=2) == 0
+    assert glaring(scan.pixels[clear], truth.pixels[clear]) < before / 20
+    assert (codes(scan.notes), scan.problems) == (["marks_removed"], ())
+
+
+@pytest.mark.parametrize(("format", "error"), [("PNG", 2), ("JPEG", 6)])
+def test_a_translucent_band_is_taken_out(format, error, truth):
+    rows = np.arange(len(truth.pixels))[:, None]
+    band = (rows > truth.boundaries[0] - 12) & (rows < truth.boundaries[3])
+    image = rgb(truth.pixels)
+    image[band] = 0.8 * image[band] + 0.2 * np.array([255, 128, 0]) + 0.5
+    scan = read(image, format, quality=95)
+    assert np.abs(scan.pixels.astype(int) - truth.pixels)[band].mean() < error
     assert not scan.problems
 
 
-@pytest.mark.parametrize(("scale", "weight"), [(0.5, 1), (1, 2)])
-def test_smoothed_white_text_is_painted_over(scale, weight, truth):
-    place = 280, int(truth.boundaries[Boundary.ONL_ELM, 300])
-    drawn = cv2.putText(truth.pixels.copy(), "254 um", place, 0, scale, 255, weight, cv2.LINE_AA)
-    before = np.count_nonzero(drawn.astype(int) - truth.pixels > 80)
-    assert glaring(open_recording(encode(drawn)).scan(0), truth.pixels) < before / 4
-
-
-def test_grey_curves_and_smoothed_text_in_the_same_ink_are_painted_over(truth):
-    drawn = with_overlay(truth.pixels, truth.boundaries[[Boundary.OPL_ONL]], [(200,) * 3] * 2)
-    scan = open_recording(encode(drawn)).scan(0)
-    assert glaring(scan, truth.pixels) < 40
-
-
-def test_a_white_line_is_followed_across_the_brightest_layers(pixels):
-    bright = pixels.copy()
-    bright[190:210, 300:] = np.random.default_rng(0).integers(205, 230, bright[190:210, 300:].shape)
-    drawn = cv2.line(bright.copy(), (200, 60), (400, 80), 255)
-    drawn = cv2.line(drawn, (320, 196), (420, 203), 255)
-    assert open_recording(encode(drawn)).scan(0).pixels[192:208, 310:430].max() < 235
-
-
-@pytest.mark.parametrize("level", [140, 255])
-def test_grey_cross_hairs_are_painted_over(level, pixels):
-    drawn = pixels.copy()
-    drawn[:, 200:202] = drawn[100] = level
-    assert glaring(open_recording(encode(drawn)).scan(0), pixels) < 10
-
-
-def test_a_retina_under_many_lines_is_not_graded(truth):
-    scan = open_recording(
-        encode(with_overlay(truth.pixels, np.r_[truth.boundaries, truth.boundaries + 1]))
-    ).scan(0)
-    assert [problem.code for problem in scan.problems] == ["obscured"]
-
-
 @pytest.mark.parametrize("seed", range(6))
-def test_exudates_are_not_taken_for_marks(seed):
+def test_a_grey_scan_is_untouched_whatever_bright_spots_it_has(seed):
     pixels = simulate(seed, Condition.OEDEMA).pixels
-    np.testing.assert_array_equal(open_recording(encode(pixels)).scan(0).pixels, pixels)
+    np.testing.assert_array_equal(read(rgb(pixels)).pixels, pixels)
+
+
+@pytest.mark.parametrize("palette", [cv2.COLORMAP_JET, cv2.COLORMAP_HOT, cv2.COLORMAP_TURBO])
+def test_false_colour_is_a_problem_with_the_advice_to_export_in_grey(palette, pixels):
+    (problem,) = read(cv2.applyColorMap(pixels, palette)[..., ::-1]).problems
+    assert problem.code == "false_colour"
+    assert "grey" in problem.advice
+
+
+def test_a_false_colour_scan_keeps_its_own_picture_without_the_localizer(pixels):
+    screen, crop = beside_localizer(pixels)
+    screen = rgb(screen)
+    screen[:, crop.left :] = cv2.applyColorMap(pixels, cv2.COLORMAP_JET)[..., ::-1]
+    np.testing.assert_array_equal(read(screen).original, screen[:, crop.left :])
+
+
+def test_real_false_colour_is_recognised(real_data):
+    files = real_data.glob("exports/cirrus_false*")
+    scans = [open_recording(file.read_bytes()).scan(0) for file in files]
+    assert [codes(scan.problems) for scan in scans] == [["false_colour"]] * 2
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_a_colour_photograph_is_no_false_colour_scan(seed):
+    scan = read(fundus_photograph(600, seed), "JPEG")
+    assert (codes(scan.problems), scan.original) == (["not_a_bscan"], None)
+
+
+def test_a_page_of_text_is_no_scan_with_too_few_greys():
+    page = np.full((600, 800), 255, np.uint8)
+    for row in range(40, 600, 30):
+        cv2.putText(page, "Referral letter, page one of two", (20, row), 0, 0.8, 0, 2)
+    assert codes(read(page // 128 * 255).problems) == ["not_a_bscan"]

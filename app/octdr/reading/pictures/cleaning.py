@@ -1,108 +1,142 @@
-"""Undoes what a viewer did to a B-scan. A plain grey one passes through untouched."""
+"""Undoes what a viewer did to a B-scan. A plain grey one passes through untouched.
+
+White, grey and black overlays stay: the tracer has learned to see through them.
+"""
 
 import cv2
+import numpy as np
 
 from octdr.arrays import Mask, Pixels
 from octdr.reading.frames import Frame
-from octdr.reading.pictures import colour, curves, tone
-from octdr.reading.pictures.cursors import find_cursors
-from octdr.reading.pictures.painting import hidden_share, near_tissue, paint_over
+from octdr.reading.pictures import tone
 from octdr.reading.pictures.panels import find_b_scans
-from octdr.reading.pictures.strokes import find_grey_strokes, find_white_strokes
 from octdr.result import Crop, QualityIssue
 from octdr.scan import Scan
 
-MAX_HIDDEN_SHARE = 0.2
+COLOURED = 32
+"""Chroma, the largest channel less the smallest, that JPEG's errors on a grey image stay under."""
+OPAQUE = 110
+"""Chroma that leaves too little of the scan beneath to recover."""
+BRIGHTEST_PERCENT = 15
+FALSE_COLOUR_SHARE = 0.7
+WIDER_THAN_A_LINE = np.ones((11, 11), np.uint8)
+LINE_EDGE, LINE_CORE = 0.3, 0.8
+"""As shares of the chroma at a line's middle."""
+SMEARED_SHARE = 0.2
+"""Faintly coloured pixels away from the lines, for each pixel near one."""
+NEARER, JPEG_ERROR = 0.6, 15
+"""A pixel has a line's luma if it is within this share of their contrast, or this many greys."""
+PROBE_STEP = 12
 
 FALSE_COLOUR = QualityIssue(
     code="false_colour",
     advice="The scan is in false colour, which hides its reflectivity. Export it in grey.",
 )
-SEVERAL_B_SCANS = QualityIssue(
-    code="several_b_scans",
-    advice="The image shows more than one B-scan. Send each by itself.",
-)
-OBSCURED = QualityIssue(
-    code="obscured",
-    advice="Drawn lines or text spoil the view of the retina. Export the scan without overlays.",
-)
 TOO_FEW_GREYS = QualityIssue(
     code="too_few_greys",
     advice="The image has only a few shades of grey. Export the B-scan as an 8-bit grey PNG.",
 )
+NOT_A_BSCAN = QualityIssue(
+    code="not_a_bscan",
+    advice="The image shows no B-scan. Send a cross-sectional OCT scan of the macula, in grey.",
+)
+SEVERAL_B_SCANS = QualityIssue(
+    code="several_b_scans",
+    advice="The image shows more than one B-scan. Send each by itself.",
+)
 MARKS_REMOVED = QualityIssue(
     code="marks_removed",
-    advice="Lines or text drawn on the scan were painted over. An export without them is better.",
+    advice="Coloured lines or text were painted over. An export without them is better.",
 )
 INVERTED = QualityIssue(code="inverted", advice="The scan was black on white, and was inverted.")
 
 
 def to_scan(frame: Frame) -> Scan:
     image, info = tone.to_eight_bits(frame.samples), frame.info
-    grey = _luma(image)
-    problems, notes = [], []
-
+    grey = image if image.ndim == 2 else _luma(image)
     panels = find_b_scans(grey)
-    if panels:
-        box = panels[0]
-        image, grey = image[box.window], grey[box.window].copy()
+    problems = (SEVERAL_B_SCANS,) if len(panels) > 1 else ()
+    if panels and (box := panels[0]) != (0, 0, *grey.shape[::-1]):
+        image, grey = image[box.window].copy(), grey[box.window].copy()
         crop = Crop(left=box.left, top=box.top, width=box.width, height=box.height)
         info = info.model_copy(update={"crop": crop})
-        problems += [SEVERAL_B_SCANS] if len(panels) > 1 else []
 
-    coloured_ink = None
-    if image.ndim == 3 and colour.has_colour(image):
-        if colour.is_false_colour(image):
-            return Scan(grey, info, (FALSE_COLOUR, *problems), source=frame.source)
-        grey, coloured_ink = colour.separate_colour(image, grey)
-    if tone.is_posterised(image):
-        return Scan(grey, info, (TOO_FEW_GREYS, *problems), source=frame.source)
+    has_colour = image.ndim == 3 and _has_colour(image)
+    is_posterised = tone.is_posterised(image)
+    # A plain grey image may be a scan with little signal, which the quality gate can tell.
+    if not panels and (has_colour or is_posterised):
+        return Scan(grey, info, (NOT_A_BSCAN,), source=frame.source)
+    is_false_colour = has_colour and _is_false_colour(image)
+    if is_false_colour or is_posterised:
+        problem, original = (FALSE_COLOUR, image) if is_false_colour else (TOO_FEW_GREYS, None)
+        return Scan(grey, info, (problem, *problems), source=frame.source, original=original)
+
+    notes = []
+    if has_colour:
+        grey, had_overlay = _without_colour(image, grey)
+        notes += [MARKS_REMOVED] if had_overlay else []
     if tone.is_black_on_white(grey):
         grey = ~grey
         notes.append(INVERTED)
-
-    grey, was_marked, is_obscured = _without_marks(grey, _union(coloured_ink))
-    notes += [MARKS_REMOVED] if was_marked else []
-    problems += [OBSCURED] if is_obscured or curves.has_curves(grey) else []
-    return Scan(grey, info, tuple(problems), tuple(notes), frame.source)
+    return Scan(grey, info, problems, tuple(notes), frame.source)
 
 
-def _without_marks(grey: Pixels, coloured_ink: Mask | None) -> tuple[Pixels, bool, bool]:
-    """The image, whether it had marks, and whether painting over them could change the outcome."""
-    # Coloured ink goes first: its luma would pass for grey ink.
-    if coloured_ink is not None:
-        grey = paint_over(grey, coloured_ink)
-    cursors = find_cursors(grey)
-    strokes = _union(find_white_strokes(grey), find_grey_strokes(grey))
-    grey_ink = _union(cursors, strokes)
-    ink = _union(coloured_ink, grey_ink)
-    if ink is None:
-        return grey, False, False
-
-    painted = grey if grey_ink is None else paint_over(grey, grey_ink)
-    if hidden_share(painted, ink) > MAX_HIDDEN_SHARE:
-        return painted, True, True
-    # A cursor is found whole, however soft it is.
-    retina = near_tissue(painted) if cursors is None else near_tissue(painted) & ~cursors
-    if strokes is not None and not curves.has_long_stroke(strokes & retina):
-        strokes = None
-    lines = _union(coloured_ink, strokes)
-    are_many = lines is not None and curves.hide_inner_layers(lines & retina)
-    are_soft = strokes is not None and curves.are_soft_lines(grey, strokes & retina)
-    return painted, True, are_many or are_soft
+def _luma(rgb: Pixels) -> Pixels:
+    return np.asarray(cv2.cvtColor(rgb, cv2.COLOR_RGB2GRAY), np.uint8)
 
 
-def _luma(image: Pixels) -> Pixels:
-    return (
-        image
-        if image.ndim == 2
-        else cv2.cvtColor(image, cv2.COLOR_RGB2GRAY).astype("u1", copy=False)
-    )
+def _has_colour(rgb: Pixels) -> bool:
+    """Looks along a grid of whole rows and columns, which any drawn line must cross."""
+    columns = np.take(rgb, range(0, rgb.shape[1], 4 * PROBE_STEP), axis=1)
+    return any(_is_coloured(probe).any() for probe in (rgb[::PROBE_STEP], columns))
 
 
-def _union(*masks: Mask | None) -> Mask | None:
-    union = None
-    for mask in masks:
-        if mask is not None and mask.any():
-            union = mask if union is None else union | mask
-    return union
+def _is_false_colour(rgb: Pixels) -> bool:
+    """The brightest pixels are the retina: a palette colours them all, and an overlay only some."""
+    sample = np.ascontiguousarray(tone.thinned(rgb))
+    value = sample.max(axis=2)
+    brightest = value >= np.percentile(value, 100 - BRIGHTEST_PERCENT)
+    return bool(_is_coloured(sample)[brightest].mean() > FALSE_COLOUR_SHARE)
+
+
+def _without_colour(rgb: Pixels, luma: Pixels) -> tuple[Pixels, bool]:
+    """The grey image beneath, and whether any of it was hidden and had to be inpainted.
+
+    A pure colour at opacity a gives a chroma of 255 a, and leaves (1 - a) of the grey beneath in
+    the smallest channel. That recovers tints, and the soft edges of lines. As little as possible
+    is inpainted: it has no speckle, which biases the markers toward healthy.
+    """
+    darkest, chroma = _darkest_and_chroma(rgb)
+    tint = cv2.morphologyEx(chroma, cv2.MORPH_OPEN, WIDER_THAN_A_LINE)
+    line = cv2.subtract(chroma, tint)
+    peak = cv2.dilate(line, np.ones((5, 5), np.uint8))
+    near = np.flatnonzero(peak > COLOURED)
+    strength, peaks = line.take(near) / peak.take(near), peak.take(near)
+
+    # JPEG smears a line's colour over its neighbours, and leaves faint colour all around it.
+    if np.count_nonzero((line > 0) & (peak <= COLOURED)) > SMEARED_SHARE * len(near):
+        near, tinted = near[strength > LINE_EDGE], tint > COLOURED // 2
+        # The luma stays sharp: the line is where it is nearer its hue's than its surroundings'.
+        seen = luma.take(near).astype(np.float32)
+        drawn = tone.WHITE * (seen - darkest.take(near)) / chroma.take(near)
+        contrast = np.abs(cv2.medianBlur(luma, 5).take(near) - drawn)
+        hidden = near[np.abs(seen - drawn) < np.maximum(NEARER * contrast, JPEG_ERROR)]
+    else:
+        hidden, tinted = near[(strength > LINE_CORE) & (peaks > OPAQUE)], chroma > 0
+
+    grey = np.where(tinted, cv2.divide(darkest, ~chroma, scale=tone.WHITE), luma)
+    boxes, mask = tint > OPAQUE, np.zeros_like(grey)
+    grey[boxes] = np.median(tone.thinned(grey))
+    mask.put(hidden, 1)
+    inpainted = np.asarray(cv2.inpaint(grey, mask, 1, cv2.INPAINT_NS), np.uint8)
+    return inpainted, bool(hidden.size or boxes.any())
+
+
+def _darkest_and_chroma(rgb: Pixels) -> tuple[Pixels, Pixels]:
+    red, green, blue = cv2.split(rgb)
+    darkest = np.minimum(np.minimum(red, green), blue)
+    return darkest, np.maximum(np.maximum(red, green), blue) - darkest
+
+
+def _is_coloured(rgb: Pixels) -> Mask:
+    return _darkest_and_chroma(rgb)[1] > COLOURED

@@ -1,126 +1,151 @@
-"""Finds the B-scan inside a screenshot.
+"""Finds the B-scans in a screenshot. A network marks them, and their sides snap to straight edges.
 
-Pictures have speckle, and a viewer's own areas are flat. Of the pictures, a B-scan is the one
-that is made of horizontal layers.
+The network sees the whole image at 128 x 192, whatever its shape. It gives two maps of
+`MAP_SHAPE`: the B-scans, and the core of each, which keeps apart two that touch.
+`octdr train-panels` makes it.
 """
+
+from functools import cache
+from importlib.resources import files
+from typing import TYPE_CHECKING, NamedTuple
 
 import cv2
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
 
-from octdr.arrays import Pixels
-from octdr.reading.pictures.blocks import block_means
-from octdr.reading.pictures.edges import FLAT_SPREAD, Box, fit_to_edges, fit_to_gutters
-from octdr.reading.pictures.speckle import MIN_PANEL_FILL, SPECKLE_CELLS, speckle, speckled_boxes
-from octdr.reading.pictures.tone import SATURATED
+from octdr.arrays import Floats, Pixels
+from octdr.inference import open_session
 
-GLANCE_SAMPLES = 6_000
-SEARCH_SAMPLES = 120_000
-MIN_IMAGE_SIDE = 64
-MIN_PANEL_WIDTH = 160
-"""Anything narrower is an icon or a thumbnail."""
-MIN_BAND_DEPTH = 0.07
-"""As a share of the width. Anything flatter is a line of text."""
-FULL_WIDTH = 0.8
-"""Registration or lost signal can blank the rest of a plain B-scan's width."""
-MIN_PLAIN_DEPTH = 0.15
-DARK = 40
-MAX_MARGIN = 0.35
-"""The most flat background to keep above or below a retina, as a share of its width."""
-MIN_PANEL_DEPTH = 0.25
-LAYERING_CELLS = 64
-MIN_LAYERING = 1.5
-RIVAL_WIDTH = 0.6
-"""A second B-scan counts if it is at least this wide, relative to the first."""
+if TYPE_CHECKING:
+    from onnxruntime import InferenceSession
+
+MAP_SHAPE = 64, 96
+CORE_SHARE = 0.6, 0.4
+"""Of a panel's width, and of its height."""
+SURE = 0.6
+"""A core must reach this probability somewhere."""
+MIN_SIZE = 180, 110
+"""Width and height in pixels. Beside a larger B-scan, anything less is a thumbnail."""
+BORDER_SHARE = 0.15
+"""Registration can blank this much of a plain B-scan's width or height."""
+DOUBT_CELLS = 1.5
+"""The network places 19 sides in 20 this closely."""
+MIN_EDGE = 0.3
+"""In mean log grey levels, above the steps beside it."""
+EDGE_SAMPLES = 200
+MIN_SEAM = 0.4
+"""The step between two B-scans that touch, as a share of the contrast in depth."""
 
 
-def find_b_scans(grey: Pixels) -> list[Box]:
-    """A screenshot's B-scans, widest first; none if the image is a B-scan or shows none."""
-    height, width = grey.shape
-    if min(height, width) < MIN_IMAGE_SIDE:
+class Box(NamedTuple):
+    left: int
+    top: int
+    right: int
+    bottom: int
+
+    @property
+    def width(self) -> int:
+        return self.right - self.left
+
+    @property
+    def height(self) -> int:
+        return self.bottom - self.top
+
+    @property
+    def window(self) -> tuple[slice, slice]:
+        return slice(self.top, self.bottom), slice(self.left, self.right)
+
+
+@cache
+def shipped_network() -> "InferenceSession":
+    return open_session((files(__package__) / "panels.onnx").read_bytes())
+
+
+def overview(grey: Pixels) -> Floats:
+    """(2, 128, 192): brightness, and roughness, which tells a dark vitreous from a black window."""
+    rows, columns = MAP_SHAPE
+    samples = cv2.resize(grey, (4 * columns, 4 * rows), interpolation=cv2.INTER_NEAREST_EXACT)
+    half = 2 * columns, 2 * rows
+    mean = cv2.resize(samples, half, interpolation=cv2.INTER_AREA)
+    roughness = cv2.absdiff(mean, cv2.resize(samples, half, interpolation=cv2.INTER_NEAREST))
+    return np.stack([mean * np.float32(1 / 64), np.sqrt(roughness, dtype=np.float32) / 2])
+
+
+def find_b_scans(grey: Pixels, network: "InferenceSession | None" = None) -> list[Box]:
+    """Largest first, and without thumbnails. A plain B-scan gives the whole image."""
+    if min(grey.shape) < MAP_SHAPE[0]:  # Smaller than the maps, and too small for a screenshot.
         return []
-    # A glance settles most uploads.
-    if _is_plain(grey, _pictures(grey, _step(grey, GLANCE_SAMPLES)), MIN_PLAIN_DEPTH):
-        return []
-    step = _step(grey, SEARCH_SAMPLES)
-    pictures = _pictures(grey, step)
-    if _is_plain(grey, pictures, MAX_MARGIN) or _are_one_faint_retina(grey, pictures, step):
-        return []
-    layered = [box for box in pictures if _layering(grey[box.window]) > MIN_LAYERING]
-    fitted = (_fit(grey, box, step, _room(box, pictures, height)) for box in layered)
-    ranked = sorted(filter(None, fitted), key=lambda box: -box.width)
-    found = [box for box in ranked if box.width >= RIVAL_WIDTH * ranked[0].width]
-    return [] if found == [(0, 0, width, height)] or _is_plain(grey, found, MAX_MARGIN) else found
+    inputs = {"overview": overview(grey)[None]}
+    panels, cores = (network or shipped_network()).run(None, inputs)[0][0]
+    _, _, stats, _ = cv2.connectedComponentsWithStats((cores > 0.5).view(np.uint8))
+    found = (Box(x, y, x + width, y + height) for x, y, width, height, _ in stats[1:].tolist())
+    sure = [core for core in found if cores[core.window].max() > SURE]
+    sure.sort(key=lambda core: -core.width * core.height)
+    least = np.multiply(MIN_SIZE, CORE_SHARE) * MAP_SHAPE[::-1] / grey.shape[::-1]
+    others = [core for core in sure[1:] if np.all((core.width, core.height) >= least)]
+    kept = sure[:1] + [core for core in others if not _are_one_retina(grey, panels, sure[0], core)]
+    return [_panel(grey, panels, core) for core in kept]
 
 
-def _is_plain(grey: Pixels, boxes: list[Box], min_depth: float) -> bool:
-    """One picture from side to side, and no frame."""
-    if len(boxes) != 1 or _is_framed(grey):
+def _are_one_retina(grey: Pixels, panels: Floats, *cores: Box) -> bool:
+    """A cursor or a steep lesion can part a core, but the layers run on across it."""
+    first, second = sorted(cores)
+    box, across = _panel(grey, panels, first), grey.shape[1] / MAP_SHAPE[1]
+    if first.right > second.left or box != _panel(grey, panels, second):
         return False
+    start, stop = int(first.right * across), int(second.left * across)
+    between = grey[box.top : box.bottom, min(start, max(stop - 16, 0)) : max(stop, 16)]
+    coarse = cv2.resize(between, (between.shape[1], 64), interpolation=cv2.INTER_AREA)
+    # The median wipes out a cursor, and keeps a seam.
+    profiles = np.median(sliding_window_view(coarse, 11, axis=1), axis=2)
+    steps = np.abs(profiles[:, 4:] - profiles[:, :-4]).mean(axis=0)
+    return bool(steps.max(initial=0) < MIN_SEAM * profiles.std(axis=0).mean())
+
+
+def _panel(grey: Pixels, panels: Floats, core: Box) -> Box:
     height, width = grey.shape
-    return bool(boxes[0].width > FULL_WIDTH * width and boxes[0].height > min_depth * height)
+    across, down = width / MAP_SHAPE[1], height / MAP_SHAPE[0]
+    rows, columns = core.window
+    left, right = _extent(panels[rows].mean(axis=0), (core.left + core.right) // 2) * across
+    top, bottom = _extent(panels[:, columns].mean(axis=1), (core.top + core.bottom) // 2) * down
+    gaps = np.array([left / width, top / height, 1 - right / width, 1 - bottom / height])
+    # A margin goes all the way round, and a wedge or padding does not.
+    if gaps.max() < BORDER_SHARE and gaps.min() < 0.5 / MAP_SHAPE[1]:
+        return Box(0, 0, width, height)
+    by_column, by_row = grey[int(top) : int(bottom) + 1].T, grey[:, int(left) : int(right) + 1]
+    box = Box(
+        _snap(by_column, left, across),
+        _snap(by_row, top, down),
+        width - _snap(by_column[::-1], width - right, across),
+        height - _snap(by_row[::-1], height - bottom, down),
+    )
+    return box if min(box.width, box.height) > 0 else Box(0, 0, width, height)
 
 
-def _are_one_faint_retina(grey: Pixels, pictures: list[Box], step: int) -> bool:
-    """With its dim layers clipped to black, a retina falls into ragged pieces from side to side."""
-    spanned = np.zeros(grey.shape[1], bool)
-    for box in pictures:
-        spanned[box.left : box.right] = True
-    is_ragged = len(pictures) > 1 and not any(_is_solid(grey, box, step) for box in pictures)
-    return bool(is_ragged and spanned.mean() > FULL_WIDTH)
+def _extent(profile: Floats, middle: int) -> Floats:
+    """Where the profile falls through a half on each side of `middle`, to a fraction of a cell."""
+    reaches = []
+    for side in (profile[:middle][::-1], profile[middle:]):
+        inside = int(np.argmax(np.append(side, 0) < 0.5))
+        whole = max(inside - 1, 0)
+        reaches.append(whole + side[whole : inside + 1].sum())
+    return np.array([middle - reaches[0], middle + reaches[1]], float)
 
 
-def _fit(grey: Pixels, box: Box, step: int, room: Box) -> Box | None:
-    slack = (SPECKLE_CELLS + 1) * step
-    if fitted := fit_to_edges(grey, box, slack, room):
-        return fitted
-    is_a_panel = _is_framed(grey) and _is_solid(grey, box, step)
-    return fit_to_gutters(grey, box, slack, room) if is_a_panel else None
-
-
-def _is_solid(grey: Pixels, box: Box, step: int) -> bool:
-    """A panel is deep, and has speckle all over."""
-    if box.height <= MIN_PANEL_DEPTH * box.width:
-        return False
-    return bool(speckle(grey[box.window][::step, ::step]).mean() >= MIN_PANEL_FILL)
-
-
-def _is_framed(grey: Pixels) -> bool:
-    """Registration leaves black or white at some borders; a viewer, any grey, or at all four."""
-    borders = grey[0], grey[-1], grey[::8, 0], grey[::8, -1]
-    flat = [border[0] for border in borders if np.ptp(border) <= FLAT_SPREAD]
-    return len(flat) == len(borders) or any(DARK < level < SATURATED for level in flat)
-
-
-def _step(grey: Pixels, samples: int) -> int:
-    return max(round((grey.size / samples) ** 0.5), 2)
-
-
-def _pictures(grey: Pixels, step: int) -> list[Box]:
-    small = np.ascontiguousarray(grey[::step, ::step])
-    found = speckled_boxes(small, MIN_PANEL_WIDTH / step)
-    boxes = (Box(*(side * step for side in box)) for box in found)
-    height, width = grey.shape
-    return [
-        box._replace(right=min(box.right, width), bottom=min(box.bottom, height))
-        for box in boxes
-        if box.height >= MIN_BAND_DEPTH * box.width
-    ]
-
-
-def _layering(picture: Pixels) -> float:
-    """How much more the brightness changes with depth than across. A fundus gives about 1."""
-    rows = max(round(LAYERING_CELLS * len(picture) / picture.shape[1]), 4)
-    narrow = block_means(picture, LAYERING_CELLS)
-    cells = cv2.resize(narrow, (LAYERING_CELLS, rows), interpolation=cv2.INTER_AREA)
-    coarse = cells.round()[1:-1, 2:-2]
-    down, across = (float(np.abs(np.diff(coarse, axis=axis)).mean()) for axis in (0, 1))
-    return down / (across + 0.1)
-
-
-def _room(box: Box, pictures: list[Box], height: int) -> Box:
-    """The box, grown up and down until it meets another picture."""
-    margin = round(MAX_MARGIN * box.width)
-    stacked = [other for other in pictures if other.left < box.right and other.right > box.left]
-    top = max(0, box.top - margin, *(o.bottom for o in stacked if o.bottom <= box.top))
-    bottom = min(height, box.bottom + margin, *(o.top for o in stacked if o.top >= box.bottom))
-    return box._replace(top=top, bottom=bottom)
+def _snap(lines: Pixels, guess: float, cell: float) -> int:
+    """The first of a panel's lines: at the best straight edge near `guess`, if there is one."""
+    doubt = DOUBT_CELLS * cell
+    start, stop = max(int(guess - 2 * doubt) - 2, 0), int(guess + 2 * doubt) + 3
+    band = lines[start:stop, :: max(lines.shape[1] // EDGE_SAMPLES, 1)].astype(np.float32)
+    if guess < cell / 2 or len(band) < 4 or not band.size:
+        return 0
+    # The logarithm prefers a faint step all along the side to a strong one along part of it.
+    steps = np.log1p(np.abs(np.diff(band, axis=0))).mean(axis=1)
+    outer, inner = steps[:-2], steps[2:]
+    # A frame has two edges. Counting the inner step for more leaves the frame outside.
+    edges = steps[1:-1] - (3 * np.minimum(outer, inner) + inner) / 4
+    places = start + 2 + np.arange(len(edges))
+    edges *= np.exp(-(((places - guess) / doubt) ** 2))
+    if edges.max() < MIN_EDGE:  # Black on black.
+        return 0 if guess < BORDER_SHARE * len(lines) else round(guess)
+    return int(places[edges.argmax()])
