@@ -20,9 +20,10 @@ from tests.scans import encode
 from tests.volumes import frames_of, volume_dataset
 
 COLUMNS = ("Python, ms", "HTTP, ms", "Command, s")
+OF_VOLUMES = (Include.THICKNESS_MAP, Include.FRAMES)
 OUTPUTS = {
     **{f"`format={name}`": {"format": name} for name in ReportFormat},
-    **{f"`include={name}`": {"include": name} for name in Include if name != Include.THICKNESS_MAP},
+    **{f"`include={name}`": {"include": name} for name in Include if name not in OF_VOLUMES},
     **{f"`/segment`, {name}": {"segmenter": name} for name in SegmenterName},
 }
 WITH_MAP = {"include": Include.THICKNESS_MAP}
@@ -97,6 +98,7 @@ def _stacked(inputs, size):
     }.items():
         yield name, Case(path)
         yield f"{name}, with thickness maps", Case(path, WITH_MAP)
+    yield "DICOM, with a picture of each frame", Case(plain, {"include": Include.FRAMES})
     yield "TIFF stack", Case(save("stack", tiff_stack(frames)))
 
 

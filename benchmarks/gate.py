@@ -94,13 +94,14 @@ SPOILERS = [
 
 def unusable_images(manifest, segmenter, seed):
     half, rng = seed % 2, np.random.default_rng(seed)
-    paths = [entry.path for entry in read_manifest(manifest)][half::2]
+    entries = read_manifest(manifest)[half::2]
     for spoil in SPOILERS:
-        for path in rng.choice(paths, EACH, replace=False):
-            pixels = open_recording(path.read_bytes()).scan(0).pixels
+        for entry in rng.choice(entries, EACH, replace=False):
+            pixels = open_recording(entry.path.read_bytes()).scan(0).pixels
             traced = segmenter.segment(pixels)
             if traced.boundaries.present.any():
-                yield spoil.__name__, spoil(pixels, traced, rng)
+                diseased = ", diseased" if entry.diagnosis in ("dr", "other") else ""
+                yield spoil.__name__ + diseased, spoil(pixels, traced, rng)
     for path in sorted(Path(skimage.data.data_dir).glob("*.[pj][np]g"))[half::2]:
         photo = cv2.imread(str(path))
         for image in (photo, np.rot90(photo), photo[: len(photo) // 2, :, 1]):
@@ -127,12 +128,20 @@ def main():
         arguments.manifest, bundle.network_segmenter, arguments.seed
     ):
         _, png = cv2.imencode(".png", np.clip(image, 0, 255).astype(np.uint8))
-        problems = pipeline.diagnose(png.tobytes()).quality.problems
-        answers[kind][problems[0].code if problems else "VERDICT"] += 1
+        result = pipeline.diagnose(png.tobytes())
+        if result.findings and kind.endswith(
+            "diseased"
+        ):  # Plain disease is referred, as it must be.
+            answers[kind]["referred for a finding"] += 1
+        else:
+            answers[kind][next((p.code for p in result.quality.problems), "VERDICT")] += 1
     for kind, counts in answers.items():
-        print(f"{kind:16}{dict(counts)}")
+        print(f"{kind:26}{dict(counts)}")
     total = sum(answers.values(), Counter())
     print(f"{total['VERDICT']} verdicts on {total.total()} unusable images")
+    print(
+        f"{total['referred for a finding']} more were of diseased eyes, and referred for a finding"
+    )
 
 
 if __name__ == "__main__":

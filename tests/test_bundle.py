@@ -10,8 +10,9 @@ from octdr.card import ModelCard
 from octdr.classification.storage import classifier_from_bytes
 from octdr.errors import BundleError
 from octdr.pipeline import Pipeline
-from octdr.simulation import Condition
-from tests.scans import simulated_png
+from octdr.simulation import Condition, simulate
+from octdr.training.views import Traced, with_lines
+from tests.scans import encode, simulated_png
 
 
 def small_bundle(text):
@@ -118,3 +119,10 @@ def test_a_bundle_without_an_optional_part_loads_and_says_what_it_lacks(tmp_path
     assert bare.appearance_network is None
     with pytest.raises(BundleError, match="no atlas"):
         bare.atlas_segmenter  # noqa: B018
+
+
+def test_a_format_1_bundle_does_not_call_a_scan_healthy_through_drawn_lines():
+    scan, pipeline = simulate(1, Condition.EARLY_DR), Pipeline(Bundle.load(FORMAT_1))
+    result = pipeline.diagnose(encode(with_lines(Traced(scan.pixels, scan.boundaries), dash=4)))
+    assert result.outcome != "no_dr"
+    assert "obscured" in [issue.code for issue in result.quality.problems + result.quality.notes]

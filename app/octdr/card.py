@@ -9,15 +9,16 @@ INTENDED_USE = (
     "cleared medical device, and does not replace an eye examination."
 )
 LIMITS = [
-    "One B-scan shows one line of the macula, so no_dr does not rule out DR elsewhere in the eye.",
+    "OCT shows only part of the retina, so no_dr does not rule out DR elsewhere in the eye.",
     "DR without oedema is missed far more often than DR with it.",
     "Probabilities assume even odds of DR beforehand. In a screening population the true chance "
     "is lower.",
     "other_abnormality names no disease, and a disease unlike those in training may be called "
     "dr or no_dr.",
     "Severe DR can be called other_abnormality. It is referred either way.",
-    "The shipped segmenter was self-trained on the public scans, without their diagnoses, and "
-    "the markers and penalties were chosen on them, so figures on those scans are optimistic.",
+    "The shipped tracer was self-trained on the public scans, half of the healthy patients "
+    "serving as negatives for lesions, and the markers, limits and penalties were chosen on them, "
+    "so figures on those scans are optimistic.",
     "The figures hold for scanners and patients like those in the training data. Run octdr "
     "evaluate on local scans before relying on them.",
 ]

@@ -45,5 +45,5 @@ class Options(BaseModel):
     axial_um: float | None = Field(None, gt=0, description="Pixel size in depth, in µm.")
     lateral_um: float | None = Field(None, gt=0, description="Pixel size across, in µm.")
     laterality: Laterality | None = Field(None, description="The eye: right or left.")
-    frame: int | None = Field(None, ge=0, description="A volume's frame to use, from 0.")
+    frame: int | None = Field(None, ge=0, description="The frame of a volume to show, from 0.")
     include: frozenset[Include] = Field(frozenset(), description="Optional parts of the result.")

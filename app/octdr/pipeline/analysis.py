@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
+from functools import cache
 
 import numpy as np
 from scipy.special import expit
@@ -16,14 +17,19 @@ from octdr.markers import MARKER_VERSION, Macula, Markers, measure
 from octdr.markers.appearance import Output
 from octdr.options import Options
 from octdr.pipeline.scale import with_stated_facts
-from octdr.result import FindingCode
+from octdr.result import FindingCode, QualityIssue
 from octdr.scan import Scan
 from octdr.segmentation.network import Segmentation
 from octdr.segmentation.quality import Assessment, assess
 
 NO_OPTIONS = Options()
-READABLE_DESPITE = {"several_b_scans"}
-"""The reader's problems that leave the traced B-scan itself as it was."""
+OBSCURED = QualityIssue(
+    code="obscured",
+    advice="Lines drawn on the retina mislead this bundle. Export the scan without overlays.",
+)
+MAX_OVERLAY_SHARE = 0.02
+READABLE_DESPITE = {"several_b_scans", OBSCURED.code}
+"""The problems of an image that leave plain disease to be seen in it."""
 MIN_CENTRAL_SHARE = 0.8
 
 Outlines = list[tuple[FindingCode, Floats]]
@@ -86,6 +92,8 @@ class Analyser:
     def analyse(self, scan: Scan, options: Options = NO_OPTIONS) -> FrameAnalysis:
         segmentation = self.bundle.network_segmenter.segment(scan.pixels)
         scan, quality = with_stated_facts(scan, options, segmentation), assess(segmentation)
+        if self._is_obscured(scan):
+            scan = replace(scan, problems=(*scan.problems, OBSCURED))
         if scan.problems:  # What the reader saw is the cause of whatever the gate then finds.
             intact = {problem.code for problem in scan.problems} <= READABLE_DESPITE
             readable = quality.readable and intact
@@ -96,6 +104,14 @@ class Analyser:
             scan = replace(scan, info=scan.info.model_copy(update=fovea))
         signs = find_signs(segmentation, scan.info.axial_um) if quality.readable else []
         return FrameAnalysis(scan, segmentation, quality, {sign.code: sign for sign in signs})
+
+    def _is_obscured(self, scan: Scan) -> bool:
+        """A format 1 bundle's tracer follows drawn lines, and then takes a diseased retina for
+        a healthy one. The shipped tracer tells whether there are any.
+        """
+        if self.marker_version > 1:
+            return False
+        return _shipped().network_segmenter.segment(scan.pixels).overlay_share > MAX_OVERLAY_SHARE
 
     def measure(self, analysis: FrameAnalysis, member: int | None = None) -> Measurements:
         """Of a readable frame, around the likeliest place for its fovea.
@@ -114,3 +130,8 @@ class Analyser:
             }
         named = blocks.marker_blocks(markers) | {n: np.array([v]) for n, v in numbers.items()}
         return Measurements(macula, markers, blocks.as_features(named))
+
+
+@cache
+def _shipped() -> Bundle:
+    return Bundle.load()

@@ -34,7 +34,7 @@ class Recording:
         if not 0 <= frame < self.frames:
             raise NoSuchFrameError(
                 f"There is no frame {frame}. Ask for one from 0 to {self.frames - 1}, "
-                "or leave `frame` out to have the foveal one found."
+                "or leave `frame` out."
             )
         with parsing(self._format):
             decoded = self._file.frame(frame)
