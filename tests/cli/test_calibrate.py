@@ -4,6 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+from scipy.special import logit
 from typer.testing import CliRunner
 
 from octdr.bundle import Bundle, Part
@@ -12,6 +13,9 @@ from octdr.cli import app
 from octdr.errors import DatasetError
 from octdr.pipeline import Pipeline
 from octdr.simulation import Condition
+from octdr.training import calibration
+from octdr.training.classifier import fit_classifier
+from tests.cohorts import made_up_cohort
 from tests.scans import simulated_png
 
 
@@ -59,3 +63,16 @@ def test_scans_that_cannot_calibrate_are_refused(jumpy, tmp_path, condition, cou
     with pytest.raises(DatasetError, match=message):
         calibrate(jumpy, tmp_path, condition, count)
     assert not (tmp_path / "out").exists()
+
+
+def test_two_mislabelled_controls_do_not_set_the_threshold():
+    cohort = made_up_cohort(patients=60, effect=0.1, diagnoses=("no_dr", "dr"))
+    training, new = (cohort.rows(rows) for rows in (np.arange(240) < 120, np.arange(240) >= 120))
+    classifier, healthy = (
+        replace(fit_classifier(training), threshold=0.01),
+        new.diagnoses == "no_dr",
+    )
+    spoiled = new.rows(healthy | np.isin(np.arange(120), [2, 6]))
+    spoiled = replace(spoiled, diagnoses=np.full(len(spoiled), "no_dr"))
+    clean, shifted = (calibration.calibrate(classifier, c) for c in (new.rows(healthy), spoiled))
+    assert logit(shifted.threshold) == pytest.approx(logit(clean.threshold), abs=1)

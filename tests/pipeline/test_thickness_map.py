@@ -4,7 +4,7 @@ import pytest
 from octdr.anatomy import Layer
 from octdr.options import Include, Options
 from octdr.pipeline.etdrs import EtdrsGrid
-from octdr.simulation.volume import Volume
+from octdr.simulation.volume import Oedema, Volume
 from tests.dicoms import opt_dicom, to_bytes
 from tests.reading.forms import tiff_stack
 from tests.volumes import frames_of, volume_dataset
@@ -74,3 +74,34 @@ def test_radial_lines_that_are_tagged_as_parallel_give_no_map(pipeline):
     result = pipeline.diagnose(data, Options(include={"thickness_map"}))
     assert result.thickness_map is None
     assert "no_thickness_map" in [note.code for note in result.quality.notes]
+
+
+def test_a_blink_on_the_foveal_frame_leaves_the_grid_on_the_pit_and_is_noted(pipeline):
+    frames = frames_of(RIGHT).copy()
+    frames[round(RIGHT.foveal_frame)] = 0
+    result = diagnose(pipeline, to_bytes(volume_dataset(RIGHT, frames)))
+    pit_um = np.multiply(result.thickness_map.fovea, result.thickness_map.row_um)
+    assert pit_um[1] == pytest.approx(RIGHT.fovea_um[1] + 3000, abs=130)
+    assert "frames_unread" in [note.code for note in result.quality.notes]
+
+
+def test_a_healthy_map_has_no_spike_and_normal_subfields_and_volumes(pipeline):
+    volume = Volume()
+    mapped = diagnose(pipeline, to_bytes(volume_dataset(volume))).thickness_map
+    axis_um = np.arange(-3000.0, 3000, 50)
+    exact = np.array([volume.eye.thickness_um(axis_um, y).sum(axis=0) for y in axis_um])
+    assert np.nanmax(np.array(mapped.maps["retina"], float)) < exact.max() + 40
+    within = np.hypot(*np.meshgrid(axis_um, axis_um)) < 3000
+    assert mapped.macular_volume_mm3 == pytest.approx(exact[within].sum() * 50**2 / 1e9, rel=0.03)
+    assert (set(mapped.against_normal.values()), mapped.fluid_volume_mm3) == ({"normal"}, 0)
+
+
+def test_oedema_is_thick_where_it_lies_and_its_fluid_has_a_volume(pipeline):
+    volume = Volume(1, oedema=Oedema((1000, 0), 900, 300))
+    mapped = diagnose(pipeline, to_bytes(volume_dataset(volume))).thickness_map
+    assert (mapped.against_normal["inner_nasal"], mapped.against_normal["inner_temporal"]) == (
+        "thick",
+        "normal",
+    )
+    cells = sum((volume.scan(frame).lesions == 1).sum() for frame in range(volume.frames))
+    assert mapped.fluid_volume_mm3 == pytest.approx(cells * 3.9 * 11.7 * 250 / 1e9, rel=0.5)

@@ -8,7 +8,7 @@ from octdr.options import Options
 from octdr.pipeline import diagnosis
 from octdr.reading import open_recording
 from octdr.simulation import Condition, simulate
-from octdr.simulation.volume import Volume
+from octdr.simulation.volume import Oedema, Volume
 from tests.dicoms import to_bytes
 from tests.reading.forms import tiff_stack
 from tests.scans import encode
@@ -106,3 +106,31 @@ def test_frames_that_cannot_be_read_are_named(pipeline):
     assert [note.code for note in result.quality.notes] == ["frames_unread"]
     assert [frame.frame for frame in result.frames if frame.problem] == [3]
     assert all(frame.image for frame in result.frames)
+
+
+def test_a_little_fluid_beside_the_pit_refers_the_eye(pipeline):
+    volume = Volume(1, 25, oedema=Oedema((0, 500), 520, 80))
+    result = pipeline.diagnose(to_bytes(volume_dataset(volume)))
+    assert (result.refer, result.priority) == (True, "high")
+
+
+def test_one_page_with_a_little_central_fluid_is_not_outvoted(pipeline):
+    healthy, swollen = (
+        Volume(1, oedema=o).scan(12).pixels for o in (None, Oedema((0, 0), 350, 60))
+    )
+    result = pipeline.diagnose(tiff_stack([healthy] * 5 + [swollen] + [healthy] * 6))
+    assert (result.refer, result.scan.frame) == (True, 5)
+
+
+@pytest.mark.parametrize("blank", [range(6, 13), range(12, 25)], ids=["the centre", "half"])
+def test_an_eye_of_which_too_little_was_read_is_not_called_healthy(pipeline, blank):
+    frames = frames_of(VOLUME).copy()
+    frames[blank] = 0
+    result = pipeline.diagnose(tiff_stack(frames))
+    assert [problem.code for problem in result.quality.problems] == ["frames_unread"]
+
+
+def test_central_thickness_does_not_depend_on_the_frame_that_is_shown(pipeline):
+    pages = tiff_stack([simulate(0).pixels] * 3 + [simulate(0).pixels[::2, ::2]])
+    first, last = (pipeline.diagnose(pages, Options(axial_um=3.9, frame=n)) for n in (0, 3))
+    assert first.central_thickness_um == last.central_thickness_um > 220

@@ -20,14 +20,13 @@ def calibrate(
 ) -> None:
     """Adapt a bundle to one scanner, from about 30 healthy eyes and any DR scans.
 
-    It starts from --models, else the shipped bundle. Plain disease stays referred.
+    It starts from --models, else from a bundle in --out, else from the shipped one.
     """
-    from octdr.bundle import Bundle, Part, existing_manifest
+    from octdr.bundle import Bundle, Part
     from octdr.classification.storage import classifier_to_bytes
     from octdr.evaluation.calibration import calibrate_and_measure
 
-    existing_manifest(out)
-    base, runner = Bundle.load(models), datasets.runner_for(cache, workers)
+    base, runner = datasets.base_bundle(models, out), datasets.runner_for(cache, workers)
     cohort = datasets.load_cohort(
         datasets.read_entries(manifest, None),
         base,

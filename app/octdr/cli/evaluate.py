@@ -63,6 +63,7 @@ def evaluate(
         report = reports.evaluate(
             cohort, folds, runner, pools or [], seed or 0, prevalence=prevalence
         )
+        report = reports.with_network_warning(report, cohort, bundle, folds)
         if compare:
             comparison = comparisons.compare(cohort, folds, runner, seed or 0)
             report = comparisons.ComparedReport(**dict(report), comparison=comparison)

@@ -44,7 +44,12 @@ def train(
     """
     from octdr.bundle import Bundle, Part
     from octdr.classification.storage import classifier_to_bytes
-    from octdr.evaluation.report import evaluate, evaluate_bundle, worse_figures
+    from octdr.evaluation.report import (
+        evaluate,
+        evaluate_bundle,
+        with_network_warning,
+        worse_figures,
+    )
     from octdr.evaluation.schemes import describe_scheme
     from octdr.evaluation.tables import side_by_side
     from octdr.markers import MARKER_VERSION
@@ -70,12 +75,15 @@ def train(
     except DatasetError as error:
         card = card.model_copy(update={"lacks": [*card.lacks, f"measured figures: {error}"]})
     else:
-        print_report(report)
+        report = with_network_warning(report, cohort, base, folds)
         if old:
             before = evaluate_bundle(entries, base, runner, pools or [])
             print_table(side_by_side(report, before))
-            for warning in [*before.warnings, *worse_figures(report, before)]:
-                print(printable(f"Warning: {warning}"))
+            warnings = [*report.warnings, *worse_figures(report, before)]
+            if card.kept and not set(old.trained_on).isdisjoint(cohort.short_digests):
+                warnings.append("The old bundle, and so the parts kept, learned from these scans.")
+            report = report.model_copy(update={"warnings": warnings})
+        print_report(report)
         measured = ("method", "figures", "outcomes", "warnings")
         card = card.model_copy(update={name: getattr(report, name) for name in measured})
     parts = base.parts | {Part.CLASSIFIER: classifier_to_bytes(classifier)}

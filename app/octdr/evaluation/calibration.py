@@ -18,7 +18,6 @@ FOLDS = 10
 
 def calibrate_and_measure(classifier: Classifier, cohort: Cohort) -> tuple[Classifier, str]:
     """The new classifier, and an account of it for the model card."""
-    cohort = cohort.rows(cohort.diagnoses != Diagnosis.OTHER)
     require_healthy(classifier, cohort)
 
     def predict(model: Classifier, scans: Cohort) -> Predictions:
@@ -27,8 +26,11 @@ def calibrate_and_measure(classifier: Classifier, cohort: Cohort) -> tuple[Class
     folds = deal_folds(cohort.patients, cohort.strata, FOLDS)
     tests = [folds == fold for fold in range(FOLDS)]
     held_out = [predict(calibrate(classifier, cohort.rows(~t)), cohort.rows(t)) for t in tests]
-    before = score_group("", cohort, predict(classifier, cohort))
-    after = score_group("", cohort, join_folds(held_out, tests))
+    scored = cohort.diagnoses != Diagnosis.OTHER
+    before, after = (
+        score_group("", cohort.rows(scored), predictions.rows(scored))
+        for predictions in (predict(classifier, cohort), join_folds(held_out, tests))
+    )
     calibrated = calibrate(classifier, cohort)
     summary = (
         f"Calibrated on {after.no_dr_scans} no_dr scans of {after.no_dr_patients} patients and "
@@ -42,6 +44,8 @@ def calibrate_and_measure(classifier: Classifier, cohort: Cohort) -> tuple[Class
         if after.sensitivity
         else "With no dr scans, the cost in sensitivity was not measured."
     )
-    summary += " A higher threshold misses more DR without oedema. The card's other figures are "
-    summary += "from before calibration."
+    summary += (
+        " Higher thresholds miss more of the disease that has no finding, such as early DR and "
+        "small drusen. The card's other figures are from before calibration."
+    )
     return replace(calibrated, trained_on=[*classifier.trained_on, *cohort.short_digests]), summary

@@ -156,7 +156,7 @@ def _predictive_values(figures: Sequence[Figures], prevalence: float) -> Predict
 def _method(scheme: str, cohort: Cohort) -> str:
     method = f"{describe_scheme(scheme).capitalize()} of the classifier and its limits."
     if test_only := sorted(set(cohort.sites[~cohort.fittable].tolist())):
-        method += f" No dr or no_dr label of {', '.join(test_only)} was fitted to."
+        method += f" No dr or no_dr label of {', '.join(test_only)} was fitted to by it."
     return method
 
 
@@ -207,3 +207,16 @@ def worse_figures(new: Report, old: Report) -> list[str]:
         for name, (before, after) in pairs.items()
         if before and after and after.value < before.value - NOTICEABLE
     ]
+
+
+def with_network_warning(report: Report, cohort: Cohort, bundle: Bundle, scheme: str) -> Report:
+    """The image network holds out patients, and not the sites or diseases that folds can."""
+    network = bundle.appearance_network
+    known = network and any(network.member_for(d) is not None for d in cohort.short_digests)
+    if not known or (scheme not in ("site", "disease") and cohort.fittable.all()):
+        return report
+    warning = (
+        "The image network learned from these sites and diseases, test-only ones included, though "
+        "never from the patient that it scores. Figures for those left out are optimistic."
+    )
+    return report.model_copy(update={"warnings": [*report.warnings, warning]})

@@ -9,12 +9,12 @@ from pathlib import Path
 import cv2
 import numpy as np
 
-from octdr.bundle import Bundle
+from octdr.bundle import Bundle, Part
 from octdr.classification import Verdict
 from octdr.errors import InputError
 from octdr.evaluation.predictions import Predictions
 from octdr.pipeline import Pipeline, presentation
-from octdr.pipeline.analysis import Analyser
+from octdr.reading.folders import read_scan
 from octdr.training import extraction
 from octdr.training.cohort import Cohort
 from octdr.training.manifest import Entry
@@ -42,11 +42,13 @@ def predict_as_served(
 
 
 def pictures(paths: Sequence[str], bundle: Bundle) -> dict[str, bytes]:
-    """A JPEG of each file's B-scan, or of a volume's foveal frame."""
-    analyser, found = Analyser(bundle), {}
+    """A JPEG of the frame that explains each file's verdict."""
+    if not bundle.parts.get(Part.CLASSIFIER):
+        return {}
+    pipeline, found = Pipeline(bundle), {}
     for path in paths:
         with suppress(OSError, InputError):
-            found[path] = presentation.preview(extraction.central_frame(Path(path), analyser))
+            found[path] = presentation.preview(pipeline.examine(read_scan(path)).shown)
     return found
 
 
@@ -56,7 +58,7 @@ def _diagnose(
     """A verdict for the file and for each altered copy, and why the file has none."""
     pipeline, views = _pipeline(models), list(STRESS_VIEWS.values()) * stress
     try:
-        examined = pipeline.examine(path.read_bytes())
+        examined = pipeline.examine(read_scan(path))
     except (OSError, InputError) as error:
         return [None] * (1 + len(views)), extraction.unreadable(error)
     traced = Traced(examined.scan.pixels, examined.boundaries)

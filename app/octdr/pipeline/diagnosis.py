@@ -55,7 +55,8 @@ class Pipeline:
         explaining, seen_on = (judgement.frame, judgement.seen_on) if judgement else (foveal, {})
         shown = asked or analysed(explaining.info.frame)
         reference = foveal if foveal.gradable else explaining
-        notes = [*shown.scan.notes, *(volume.unread_note(frames) if len(frames) > 1 else [])]
+        notes = list(shown.scan.notes)
+        px, um = _central_thickness(maps, explaining, foveal) if judgement else (None, None)
         if Include.THICKNESS_MAP in options.include:
             notes += _map_notes(mapped, foveal)
         return Examination(
@@ -67,8 +68,9 @@ class Pipeline:
             shown=shown,
             judgement=judgement,
             findings=[describe_finding(code, seen, maps) for code, seen in seen_on.items()],
-            quality=_quality(analysed(reference.info.frame), judgement is not None, notes),
-            central_thickness_px=_central_px(maps, explaining, foveal) if judgement else None,
+            quality=_quality(analysed(reference.info.frame), frames, judgement is not None, notes),
+            central_thickness_px=px and round(px, 1),
+            central_thickness_um=um and round(um, 1),
             maps=maps,
             previews=previews,
         )
@@ -91,12 +93,16 @@ class Pipeline:
         return presentation.as_tracing(analysis.scan, boundaries, analysis.outlines(findings))
 
 
-def _quality(analysis: FrameAnalysis, judged: bool, notes: list[QualityIssue]) -> Quality:
+def _quality(
+    analysis: FrameAnalysis, frames: list[FrameSummary], judged: bool, notes: list[QualityIssue]
+) -> Quality:
     """Where plain disease is referred despite a problem, the problem becomes a note."""
     score, problems = analysis.quality.score, analysis.quality.problems
+    unread = volume.unread_note(frames) if len(frames) > 1 else []
     if judged:
-        return Quality(score=score, problems=[], notes=notes + analysis.quality.notes + problems)
-    return Quality(score=score, problems=problems, notes=notes)
+        notes = notes + unread + analysis.quality.notes + problems
+        return Quality(score=score, problems=[], notes=notes)
+    return Quality(score=score, problems=problems or unread, notes=notes)
 
 
 def _map_notes(mapped: Maps | QualityIssue, foveal: FrameSummary) -> list[QualityIssue]:
@@ -106,7 +112,12 @@ def _map_notes(mapped: Maps | QualityIssue, foveal: FrameSummary) -> list[Qualit
     return [] if foveal.info.laterality else [no_map(need)]
 
 
-def _central_px(maps: Maps | None, explaining: FrameSummary, foveal: FrameSummary) -> float | None:
+def _central_thickness(
+    maps: Maps | None, explaining: FrameSummary, foveal: FrameSummary
+) -> tuple[float | None, float | None]:
+    """In pixels and in µm, both of one frame's scale."""
     if maps and foveal.info.axial_um:
-        return maps.central_um and maps.central_um / foveal.info.axial_um
-    return explaining.central_thickness_px or foveal.central_thickness_px
+        return maps.central_um and maps.central_um / foveal.info.axial_um, maps.central_um
+    frame = explaining if explaining.central_thickness_px else foveal
+    rows, axial_um = frame.central_thickness_px, frame.info.axial_um
+    return rows, rows * axial_um if rows and axial_um else None

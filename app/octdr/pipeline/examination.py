@@ -40,6 +40,7 @@ class Examination:
     findings: list[Finding]
     quality: Quality
     central_thickness_px: float | None
+    central_thickness_um: float | None
     maps: Maps | None = field(repr=False)
     previews: dict[int, Preview] = field(repr=False)
     """With `include=frames`."""

@@ -23,6 +23,7 @@ from octdr.result import Finding, FindingCode, Outcome
 MAX_GRADED_FRAMES = 9
 DISSENT = 3
 """Of several frames through the fovea, one in this many is enough to refer the eye."""
+MAX_UNREAD_SHARE = 1 / 3
 FOVEAL_PREFERENCE = 3.0
 """An outer frame explains the verdict if its finding is this many times the graded frame's."""
 
@@ -43,7 +44,7 @@ def judge_eye(
     foveal: FrameSummary,
     measure: Callable[[int], Measurements],
 ) -> Judgement | None:
-    """None if no frame is gradable and none shows plain disease."""
+    """None if no disease is seen, and too little could be read to call the eye healthy."""
     measured = cache(measure)
 
     def own_findings(frame: FrameSummary) -> dict[FindingCode, float]:
@@ -57,9 +58,8 @@ def judge_eye(
     candidates = _frames_to_grade(frames, foveal)
     ranked = sorted(candidates, key=health) if len(candidates) > 1 else candidates
     graded = ranked[(len(ranked) - 1) // DISSENT] if ranked else foveal
-    peaks = {code: max(frame.findings.get(code, 0) for frame in frames) for code in FindingCode}
     findings = own_findings(graded) if ranked else {}
-    findings |= {code: peak for code, peak in peaks.items() if peak >= DOUBT}
+    findings |= _plain_disease(frames)
     if not ranked and not findings:
         return None
 
@@ -74,9 +74,10 @@ def judge_eye(
         code: [frame for frame in frames if code in frame.findings] or [graded]
         for code in sorted(findings, key=lambda code: -findings[code])
     }
-    return Judgement(
-        worst, measurements, classifier.judge(measurements.features, findings), seen_on
-    )
+    verdict = classifier.judge(measurements.features, findings)
+    if verdict.outcome is Outcome.NO_DR and _too_little_read(frames, graded):
+        return None
+    return Judgement(worst, measurements, verdict, seen_on)
 
 
 def describe_finding(
@@ -96,6 +97,30 @@ def describe_finding(
         if area_px and axial_um and lateral_um
         else None,
     )
+
+
+def _plain_disease(frames: Sequence[FrameSummary]) -> dict[FindingCode, float]:
+    """The signs that refer the eye from any frame, each at its largest.
+
+    Fluid needs no margin of doubt at the centre, where it matters most. Elsewhere the fluid of
+    two neighbouring frames adds up.
+    """
+    plain = {}
+    for code in FindingCode:
+        multiples = np.array([frame.findings.get(code, 0) for frame in frames])
+        sure = multiples.max() >= DOUBT
+        if code in FLUID:
+            central = [f.gradable and f.fovea_offset_um <= CENTRE_RADIUS_UM for f in frames]
+            sure |= multiples[central].any() or (multiples[1:] + multiples[:-1] >= DOUBT).any()
+        if sure:
+            plain[code] = float(multiples.max())
+    return plain
+
+
+def _too_little_read(frames: Sequence[FrameSummary], graded: FrameSummary) -> bool:
+    unread = sum(not frame.readable for frame in frames)
+    lost_centre = unread > 0 and graded.fovea_offset_um > CENTRE_RADIUS_UM
+    return lost_centre or unread > MAX_UNREAD_SHARE * len(frames)
 
 
 def _frames_to_grade(frames: Sequence[FrameSummary], foveal: FrameSummary) -> list[FrameSummary]:

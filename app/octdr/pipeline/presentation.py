@@ -38,7 +38,7 @@ PREVIEW_QUALITY = 70
 
 def as_result(examination: Examination) -> Result:
     judgement, scan, include = examination.judgement, examination.scan, examination.include
-    verdict, central_px = judgement.verdict if judgement else None, examination.central_thickness_px
+    verdict = judgement.verdict if judgement else None
     markers, units = (
         _markers(judgement) if judgement and Include.MARKERS in include else (None, None)
     )
@@ -51,8 +51,8 @@ def as_result(examination: Examination) -> Result:
         priority=examination.priority,
         reasons=verdict.reasons if verdict else [],
         findings=examination.findings,
-        central_thickness_px=central_px and round(central_px, 1),
-        central_thickness_um=_micrometres(central_px, scan.info),
+        central_thickness_px=examination.central_thickness_px,
+        central_thickness_um=examination.central_thickness_um,
         dr_probability=verdict.dr_probability if verdict else None,
         threshold=examination.threshold,
         grade=verdict.grade if verdict else None,

@@ -88,7 +88,7 @@ def unread_note(frames: Sequence[FrameSummary]) -> list[QualityIssue]:
     unread = sum(not frame.readable for frame in frames)
     advice = (
         f"{unread} of the {len(frames)} frames could not be read, so disease in them would be "
-        "missed. A thickness map is interpolated across them."
+        "missed. If they are many, or include the centre, scan the eye again."
     )
     return [QualityIssue(code="frames_unread", advice=advice)] if unread else []
 

@@ -6,7 +6,8 @@ MAX_UPLOAD_BYTES = 1024 * 2**20
 """Twice a 16-bit cube of 992 x 512 x 512, the largest that scanners commonly export."""
 MAX_FRAME_PIXELS = 40_000_000
 """More than a screenshot of an 8K display."""
-MAX_FRAMES = 4096
+MAX_FRAMES = 2048
+"""Every frame is traced, and these fit a job's default time limit."""
 MAX_SIDE = 16_384
 MAX_MEMBERS = 10_000
 """Of a ZIP. macOS adds a second member for each file."""

@@ -19,8 +19,11 @@ MIN_HEALTHY_PATIENTS = 15
 MIN_HEALTHY_SCANS = 25
 SPECIFICITY = 0.95
 """Aimed at by the classifier, among the healthy scans that have no finding."""
-KEPT_DR = 0.9
-"""Of the site's DR scans that the bundle referred, the share that must stay referred."""
+MAX_DEVIATIONS = 2.3
+"""From the median healthy scan, so that one or two mislabelled ones cannot set the threshold."""
+SLACK = 1e-3
+KEPT_REFERRALS = 0.9
+"""Of the site's diseased scans that the bundle referred, the share that must stay referred."""
 MAX_THRESHOLD = 0.98
 MAX_DISEASED_SHARE = 0.4
 
@@ -54,16 +57,21 @@ def calibrate(classifier: Classifier, cohort: Cohort) -> Classifier:
     classifier = replace(classifier, limits=Limits(limits.codes, np.minimum(wanted, highest)))
 
     shift, margins = 0.0, _margins(classifier, healthy)
-    if (margins := margins[np.isfinite(margins)]).size:
+    # A scan that even the highest threshold refers is diseased, whatever its label.
+    if (margins := margins[margins < _headroom(classifier)]).size:
         # The rank at which a new eye, and not one of these, passes at the stated rate.
         patients = len(set(healthy.patients))
         level = min(SPECIFICITY * (patients + 1) / patients, 1)
-        shift = float(np.quantile(margins, level)) + 1e-3
-    dr = _margins(classifier, _usable(cohort, Diagnosis.DR))
-    if (referred := dr[dr >= 0]).size:
-        shift = min(
-            shift, float(np.quantile(referred.clip(max=99), 1 - KEPT_DR, method="lower")) - 1e-3
-        )
+        middle, shoulder, top = np.quantile(margins, [0.5, 0.84, level])
+        shift = float(min(top, middle + MAX_DEVIATIONS * (shoulder - middle))) + SLACK
+    for diagnosis in (Diagnosis.DR, Diagnosis.OTHER):
+        diseased = _margins(classifier, _usable(cohort, diagnosis))
+        if (referred := diseased[diseased >= 0]).size:
+            shift = min(
+                shift,
+                float(np.quantile(referred.clip(max=99), 1 - KEPT_REFERRALS, method="lower"))
+                - SLACK,
+            )
     shift = max(min(shift, _headroom(classifier)), 0)
     if differential := classifier.differential:
         test = differential.not_healthy

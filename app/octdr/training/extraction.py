@@ -20,6 +20,7 @@ from octdr.markers import MARKER_VERSION
 from octdr.pipeline.analysis import Analyser, FrameAnalysis
 from octdr.pipeline.volume import FrameSummary, foveal_frame
 from octdr.reading import open_recording
+from octdr.reading.folders import read_scan
 from octdr.reading.frames import Frame
 from octdr.reading.pictures import to_scan
 from octdr.result import ScanInfo
@@ -105,7 +106,7 @@ def shared(bundle: Bundle) -> Iterator[tuple[list[str], Path]]:
 
 def central_frame(path: Path, analyser: Analyser) -> FrameAnalysis:
     """A file's one frame, or the frame of a volume that is nearest to the pit."""
-    recording, frame = open_recording(path.read_bytes()), 0
+    recording, frame = open_recording(read_scan(path)), 0
     if recording.frames > 1:
         analyses = (analyser.analyse(recording.scan(frame)) for frame in recording.order())
         frame = foveal_frame(
@@ -168,10 +169,9 @@ def _table(scans: list[list[Features | None]]) -> Features:
 
 def _file_hash(path: Path) -> str:
     try:
-        with path.open("rb") as file:
-            return hashlib.file_digest(file, "sha256").hexdigest()
-    except OSError as error:
-        return f"{path}: {error.strerror}"
+        return hashlib.sha256(read_scan(path)).hexdigest()
+    except (OSError, InputError) as error:
+        return f"{path}: {unreadable(error)}"
 
 
 def _joined_patients(entries: Sequence[Entry], hashes: Sequence[str]) -> list[str]:
