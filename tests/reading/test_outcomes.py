@@ -76,3 +76,15 @@ def test_coordinates_are_those_of_the_screenshot(pipeline, truth):
     error = surface[crop.left : crop.left + crop.width] - crop.top - truth.boundaries[Boundary.ILM]
     assert np.nanmean(np.abs(error)) < 1.5
     assert tracing.scan.fovea_column == pytest.approx(crop.left + truth.fovea_column, abs=12)
+
+
+@pytest.mark.parametrize("condition", [Condition.HEALTHY, Condition.EARLY_DR, Condition.OEDEMA])
+@pytest.mark.parametrize(("grey", "dash"), [(255, 0), (255, 4), (170, 0), (0, 0)])
+def test_white_grey_and_dashed_lines_do_not_change_the_outcome(condition, grey, dash, pipeline):
+    scan = simulate(3, condition)
+    drawn = with_lines(scan, [(grey,) * 3] * 6)[..., 0]
+    if dash:
+        gaps = np.arange(drawn.shape[1]) // dash % 2 == 1
+        drawn[:, gaps] = scan.pixels[:, gaps]
+    clean, result = (pipeline.diagnose(encode(image)) for image in (scan.pixels, drawn))
+    assert result.outcome == clean.outcome
