@@ -21,8 +21,6 @@ class Scan:
     notes: tuple[QualityIssue, ...] = ()
     source: "Dataset | None" = field(default=None, repr=False, compare=False)
     """A DICOM file's header, without its pixels. It names the patient: keep it out of logs."""
-    original: Pixels | None = field(default=None, repr=False, compare=False)
-    """The same crop in RGB, for a report to show. Only a scan in false colour has it."""
 
     @property
     def origin(self) -> tuple[int, int]:

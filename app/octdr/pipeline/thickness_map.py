@@ -4,9 +4,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
+from scipy.ndimage import binary_propagation
 
 from octdr.anatomy import Boundary, Layer
-from octdr.arrays import Floats
+from octdr.arrays import Floats, Mask
 from octdr.options import Laterality
 from octdr.pipeline.etdrs import EtdrsGrid
 from octdr.pipeline.fundus_grid import FundusGrid
@@ -14,14 +15,15 @@ from octdr.pipeline.volume import THICKEST_INNER_UM, FrameSummary
 from octdr.reading import Recording
 from octdr.reading.raster import MAX_GAP_UM, MIN_LINES
 from octdr.result import QualityIssue
-from octdr.segmentation.curves import resample
+from octdr.segmentation.curves import bridge, resample
 
 MAX_PIT_OFFSET_UM = 600.0
 """If the nearest frame passes farther from the pit, the volume is of somewhere else."""
 PIT_SEARCH_UM = 350.0
 PIT_DEPTH_SCALE_UM = 6.0
 MIN_CONFIDENCE = 0.4
-"""A column whose ILM or BM is less sure than this is interpolated from its neighbours."""
+SURE_CONFIDENCE = 0.75
+"""A boundary that falls under the first has lost its way, until it is back above the second."""
 
 
 @dataclass(frozen=True)
@@ -90,18 +92,27 @@ def no_map(need: str) -> QualityIssue:
 
 
 def _thickness_rows(frame: FrameSummary, width: int, lateral_um: float) -> Floats:
-    """(layers, the image's columns). Short unsure stretches are bridged; long ones are NaN."""
+    """(layers, the image's columns). Short stretches of unsure ILM are bridged; long ones are NaN."""
     boundaries, columns = frame.boundaries, np.arange(width, dtype=float) - frame.left
-    sure = boundaries.confidence[[Boundary.ILM, Boundary.BM]].min(axis=0) >= MIN_CONFIDENCE
+    sure, sure_bm = (_sure(boundaries.confidence[each]) for each in (Boundary.ILM, Boundary.BM))
+    sure &= np.maximum.accumulate(sure_bm) & np.maximum.accumulate(sure_bm[::-1])[::-1]
     if sure.sum() < 2:
         return np.full((len(Layer), width), np.nan, np.float32)
+    # BM is smooth even under disease, so bridging it keeps whatever swelling lies above.
+    bm = bridge(np.where(sure_bm, boundaries.rows[Boundary.BM], np.nan))
+    rows = np.vstack([np.minimum(boundaries.rows[:-1], bm), bm])
     known, margin = boundaries.columns[sure], boundaries.column_step
     places = np.interp(columns, known, np.arange(len(known)))
     gaps_um = np.diff(known, append=known[-1])[places.astype(int)] * lateral_um
     measured = (gaps_um <= 2 * MAX_GAP_UM) & (columns >= known[0] - margin)
     measured &= columns <= known[-1] + margin
-    thickness = resample(np.diff(boundaries.rows[:, sure], axis=0), places)
+    thickness = resample(np.diff(rows[:, sure], axis=0), places)
     return np.where(measured, thickness, np.nan).astype(np.float32)
+
+
+def _sure(confidence: Floats) -> Mask:
+    lost = binary_propagation(confidence < MIN_CONFIDENCE, mask=confidence < SURE_CONFIDENCE)
+    return np.asarray(~lost & ~np.isnan(confidence))
 
 
 def _pit(grid: FundusGrid, layers_um: Floats, guess_um: Floats) -> Floats:

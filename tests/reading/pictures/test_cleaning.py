@@ -33,7 +33,7 @@ def test_coloured_lines_a_cursor_and_text_are_painted_over(truth):
     scan = read(drawn)
     before = glaring(cv2.cvtColor(drawn, cv2.COLOR_RGB2GRAY), truth.pixels)
     assert glaring(scan.pixels, truth.pixels) < before / 10
-    assert (codes(scan.notes), scan.problems, scan.original) == (["marks_removed"], (), None)
+    assert (codes(scan.notes), scan.problems) == (["marks_removed"], ())
 
 
 @pytest.mark.parametrize(
@@ -77,7 +77,7 @@ def test_a_false_colour_scan_keeps_its_own_picture_without_the_localizer(pixels)
     screen, crop = beside_localizer(pixels)
     screen = rgb(screen)
     screen[:, crop.left :] = cv2.applyColorMap(pixels, cv2.COLORMAP_JET)[..., ::-1]
-    np.testing.assert_array_equal(read(screen).original, screen[:, crop.left :])
+    assert read(screen).info.crop == crop
 
 
 def test_real_false_colour_is_recognised(real_data):
@@ -89,7 +89,7 @@ def test_real_false_colour_is_recognised(real_data):
 @pytest.mark.parametrize("seed", range(3))
 def test_a_colour_photograph_is_no_false_colour_scan(seed):
     scan = read(fundus_photograph(600, seed), "JPEG")
-    assert (codes(scan.problems), scan.original) == (["not_a_bscan"], None)
+    assert codes(scan.problems) == ["not_a_bscan"]
 
 
 def test_a_page_of_text_is_no_scan_with_too_few_greys():

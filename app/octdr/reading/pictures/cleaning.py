@@ -68,8 +68,8 @@ def to_scan(frame: Frame) -> Scan:
         return Scan(grey, info, (NOT_A_BSCAN,), source=frame.source)
     is_false_colour = has_colour and _is_false_colour(image)
     if is_false_colour or is_posterised:
-        problem, original = (FALSE_COLOUR, image) if is_false_colour else (TOO_FEW_GREYS, None)
-        return Scan(grey, info, (problem, *problems), source=frame.source, original=original)
+        problem = FALSE_COLOUR if is_false_colour else TOO_FEW_GREYS
+        return Scan(grey, info, (problem, *problems), source=frame.source)
 
     notes = []
     if has_colour:
