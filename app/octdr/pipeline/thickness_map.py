@@ -92,7 +92,7 @@ def no_map(need: str) -> QualityIssue:
 
 
 def _thickness_rows(frame: FrameSummary, width: int, lateral_um: float) -> Floats:
-    """(layers, the image's columns). Short stretches of unsure ILM are bridged; long ones are NaN."""
+    """(layers, the image's columns). Long stretches of unsure ILM are NaN."""
     boundaries, columns = frame.boundaries, np.arange(width, dtype=float) - frame.left
     sure, sure_bm = (_sure(boundaries.confidence[each]) for each in (Boundary.ILM, Boundary.BM))
     sure &= np.maximum.accumulate(sure_bm) & np.maximum.accumulate(sure_bm[::-1])[::-1]

@@ -18,7 +18,7 @@ from octdr.training.appearance.strips import CLASSES, MEMBERS, Strips, augment
 from octdr.training.running import Runner
 
 WIDTHS = (16, 24, 48, 64)
-STEPS = 2400
+STEPS = 3000
 BATCH = 32
 PEAK_RATE = 0.004
 WARM_UP_STEPS = 60
