@@ -1,13 +1,20 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from PIL import Image, ImageFilter
 
-from octdr.anatomy import ColumnKind
-from octdr.evaluation.layers import score_layers
+from octdr.anatomy import ColumnKind, Lesion
+from octdr.evaluation.layers import fluid_dice, score_layers
+from octdr.segmentation import views
 from octdr.simulation import Condition, Scanner, random_eye, random_scan, scan_eye, simulate
-from octdr.simulation.clutter import random_picture
+from octdr.simulation.clutter import random_fundus, random_picture
+from octdr.simulation.disease import small_drusen
+from octdr.simulation.eye import aged, myopic
 from octdr.training.drawn import read_drawn_scans
+from octdr.training.segmenter.augment import turned
 
 SCANNERS = {
     "2 µm, 3 mm": Scanner(width=512, height=1024, axial_um=2, lateral_um=5.9),
@@ -49,6 +56,63 @@ def test_the_disc_and_padding_are_null(segmenter):
     assert present[120:750].all()
 
 
+def with_lines(scan, grey, dash, shift):
+    pixels, columns = scan.pixels.copy(), np.arange(scan.pixels.shape[1])
+    drawn = columns % 8 < dash
+    rows = np.rint(scan.boundaries[[0, 1, 3, 4, 5, 8]] + shift).astype(int)
+    pixels[rows[:, drawn], columns[drawn]] = grey
+    return replace(scan, pixels=pixels)
+
+
+@pytest.mark.parametrize(("grey", "dash", "shift"), [(255, 4, 0), (255, 8, 3)])
+def test_white_lines_mislead_no_boundary_and_fade_from_the_cells(segmenter, grey, dash, shift):
+    scan = simulate(0)
+    lined = with_lines(scan, grey, dash, shift)
+    assert score_layers(segmenter, [lined]).mean_error_px < 0.7
+    traced = segmenter.segment(lined.pixels)
+    clean, seen = (views.cells(traced.window.sample(s.pixels)) for s in (scan, lined))
+    assert np.square(traced.cells - clean).mean() < 0.4 * np.square(seen - clean).mean()
+    assert traced.overlay_share > 0.04
+
+
+def test_a_grainy_or_sharpened_scan_has_no_overlay(segmenter):
+    sharpened = Image.fromarray(simulate(0).pixels).filter(ImageFilter.UnsharpMask())
+    grainy = simulate(1, Condition.EARLY_DR, SCANNERS["heavy speckle"]).pixels
+    for pixels in (np.asarray(sharpened), grainy, simulate(2, Condition.MEMBRANE).pixels):
+        assert segmenter.segment(pixels).overlay_share < 0.005
+
+
+def test_a_turned_scan_is_traced(segmenter):
+    rng = np.random.default_rng(0)
+    scores = score_layers(segmenter, [turned(simulate(seed), rng) for seed in range(4)])
+    assert scores.mean_error_px < 0.7
+    assert scores.traced_share > 0.95
+
+
+@pytest.mark.parametrize("change", [myopic, aged])
+@pytest.mark.parametrize("y_um", [0, 1200, 2600])
+def test_a_healthy_eye_has_no_lesion_on_or_off_the_fovea(segmenter, change, y_um):
+    rng = np.random.default_rng(y_um)
+    scan = scan_eye(change(random_eye(rng), rng), Scanner(), rng, aim_um=(0, y_um))
+    assert (segmenter.segment(scan.pixels).lesions > 0.5).sum() < 5
+
+
+def test_small_drusen_are_outlined_in_part(segmenter):
+    found = []
+    for rng in map(np.random.default_rng, range(4)):
+        scan = scan_eye(random_eye(rng), Scanner(), rng, edits=[small_drusen])
+        traced = segmenter.segment(scan.pixels)
+        maps = traced.window.maps_to_image(traced.lesions, scan.pixels.shape)
+        found.extend(maps[Lesion.DEPOSIT][scan.lesions == 1 + Lesion.DEPOSIT] > 0.5)
+    assert np.mean(found) > 0.35
+
+
+def test_a_fundus_is_no_retina(segmenter):
+    rng = np.random.default_rng(0)
+    for _ in range(10):
+        assert segmenter.locate(random_fundus(rng, (400, 400))).share(ColumnKind.NOTHING) > 0.9
+
+
 @given(seed=st.integers(0, 10_000))
 def test_boundaries_never_cross_or_leave_the_image(segmenter, seed):
     rng = np.random.default_rng(seed)
@@ -67,3 +131,9 @@ def test_real_scans_that_were_not_trained_on(segmenter, real_data, pattern, limi
     scores = score_layers(segmenter, read_drawn_scans(real_data / "layers", pattern).values())
     assert scores.mean_error_px <= limit
     assert scores.traced_share > 0.99
+
+
+def test_fluid_in_patients_who_were_not_trained_on(segmenter, real_data):
+    """The limit guards against getting worse. The goal, 0.72, is not met."""
+    scans = read_drawn_scans(real_data / "layers", "duke_0[678]_*", real_data / "fluid")
+    assert fluid_dice(segmenter, scans.values()) > 0.68
