@@ -110,10 +110,13 @@ def _lesion_maps(segmentation: Segmentation) -> dict[FindingCode, Floats]:
         ..., None
     ]
     depths = np.arange(segmentation.lesions.shape[2], dtype=np.float32)
-    return {
+    maps = {
         code: segmentation.lesions[lesion] * ((depths > rows[top]) & (depths < rows[bottom]))
         for code, (lesion, top, bottom) in OUTLINED.items()
     }
+    if segmentation.has_overlay:  # The dashes of a drawn line look like foci.
+        maps[FindingCode.HYPERREFLECTIVE_FOCI][:] = 0
+    return maps
 
 
 def _thickening(segmentation: Segmentation, stated_axial_um: float | None) -> Sign:

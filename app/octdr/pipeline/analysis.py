@@ -17,6 +17,7 @@ from octdr.markers import MARKER_VERSION, Macula, Markers, measure
 from octdr.markers.appearance import Output
 from octdr.options import Options
 from octdr.pipeline.scale import with_stated_facts
+from octdr.reading.pictures.cleaning import MARKS_REMOVED
 from octdr.result import FindingCode, QualityIssue
 from octdr.scan import Scan
 from octdr.segmentation.network import Segmentation
@@ -27,7 +28,6 @@ OBSCURED = QualityIssue(
     code="obscured",
     advice="Lines drawn on the retina mislead this bundle. Export the scan without overlays.",
 )
-MAX_OVERLAY_SHARE = 0.02
 READABLE_DESPITE = {"several_b_scans", OBSCURED.code}
 """The problems of an image that leave plain disease to be seen in it."""
 MIN_CENTRAL_SHARE = 0.8
@@ -94,6 +94,8 @@ class Analyser:
         scan, quality = with_stated_facts(scan, options, segmentation), assess(segmentation)
         if self._is_obscured(scan):
             scan = replace(scan, problems=(*scan.problems, OBSCURED))
+        if segmentation.has_overlay and MARKS_REMOVED not in scan.notes:
+            scan = replace(scan, notes=(*scan.notes, MARKS_REMOVED))
         if scan.problems:  # What the reader saw is the cause of whatever the gate then finds.
             intact = {problem.code for problem in scan.problems} <= READABLE_DESPITE
             readable = quality.readable and intact
@@ -111,7 +113,7 @@ class Analyser:
         """
         if self.marker_version > 1:
             return False
-        return _shipped().network_segmenter.segment(scan.pixels).overlay_share > MAX_OVERLAY_SHARE
+        return _shipped().network_segmenter.segment(scan.pixels).has_overlay
 
     def measure(self, analysis: FrameAnalysis, member: int | None = None) -> Measurements:
         """Of a readable frame, around the likeliest place for its fovea.

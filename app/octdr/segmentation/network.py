@@ -19,6 +19,7 @@ STRIP_COLUMNS = (256, 576)
 MIN_LOCATED_COLUMNS = 4
 MIN_RUN_COLUMNS = 13
 """Shorter stretches of retina, about 0.3 mm, are mistakes."""
+MAX_CLEAN_OVERLAY_SHARE = 0.02
 HALF_CONFIDENCE_ROWS = 2.5
 """The spread at which confidence is one half: 10 µm."""
 
@@ -36,6 +37,10 @@ class Segmentation:
     """(lesions, traced columns, strip rows): probabilities."""
     overlay_share: float = 0
     """The share of the retina's cells that an overlay covered, and that the tracer restored."""
+
+    @property
+    def has_overlay(self) -> bool:
+        return self.overlay_share > MAX_CLEAN_OVERLAY_SHARE
 
     @cached_property
     def x_um(self) -> Floats:

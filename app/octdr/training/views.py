@@ -76,14 +76,14 @@ def with_motion(pixels: Pixels, rows: float, cycles: float) -> Pixels:
     return np.asarray(cv2.remap(pixels, x, y, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE))
 
 
-def with_lines(scan: Traced, dash: int = 0, coloured: bool = False) -> Pixels:
-    """Hairlines on six boundaries, white unless `coloured`, with dashes of this length if any."""
+def with_lines(scan: Traced, dash: int = 0, coloured: bool = False, grey: int = 255) -> Pixels:
+    """Hairlines on six boundaries, `grey` unless `coloured`, with dashes of this length if any."""
     image = np.dstack([scan.pixels] * 3) if coloured else scan.pixels.copy()
     columns = np.arange(image.shape[1])
     for rows, colour in zip(scan.boundaries[LINED], COLOURS, strict=True):
         drawn = ~np.isnan(rows) & (columns // dash % 2 == 0 if dash else True)
         image[np.rint(rows[drawn]).astype(int).clip(0, len(image) - 1), drawn] = (
-            colour if coloured else 255
+            colour if coloured else grey
         )
     return image
 
@@ -135,6 +135,7 @@ STRESS_VIEWS: dict[str, View] = {
     "gamma 1.25": lambda scan: with_gamma(scan.pixels, 1.25),
     "JPEG quality 70": lambda scan: as_jpeg(scan.pixels, 70),
     "dashed white lines": lambda scan: with_lines(scan, dash=4),
+    "black lines": lambda scan: with_lines(scan, grey=0),
     "coloured lines, as JPEG 90": lambda scan: as_jpeg(with_lines(scan, coloured=True), 90),
     "unsharp mask": lambda scan: sharpened(scan.pixels),
     "brightness doubled": lambda scan: brightened(scan.pixels, 2),
