@@ -21,11 +21,11 @@ OUTLINED = {
 """The tracer's map for each, and the boundaries between which it can lie."""
 FLUID = {FindingCode.INTRARETINAL_FLUID, FindingCode.SUBRETINAL_FLUID}
 LIMIT_RANGES = {
-    FindingCode.INTRARETINAL_FLUID: (0.004, 0.01),
+    FindingCode.INTRARETINAL_FLUID: (0.002, 0.01),
     FindingCode.SUBRETINAL_FLUID: (0.006, 0.02),
     FindingCode.HYPERREFLECTIVE_FOCI: (0.008, 0.025),
     FindingCode.RPE_ELEVATION: (0.008, 0.3),
-    FindingCode.THICKENING: (0.2, 0.3),
+    FindingCode.THICKENING: (0.22, 0.3),
     FindingCode.EPIRETINAL_MEMBRANE: (0.5, 0.95),
     FindingCode.MACULAR_HOLE: (0.5, 0.95),
 }
@@ -33,6 +33,8 @@ LIMIT_RANGES = {
 The last two are of the image network's probabilities."""
 DOUBT = 2.5
 """A sign on a frame of poor quality must pass its limit this many times over."""
+FAINTEST_PEAK = 0.6
+"""A lesion ends at half of the frame's peak probability, so faint ones are not lost."""
 MIN_HEIGHT_CELLS = 2
 """A lesion is present in a column from this height on."""
 SCALE_AGREEMENT = 1.2
@@ -105,7 +107,7 @@ def outlines(segmentation: Segmentation, code: FindingCode) -> list[Floats]:
 
 
 def _lesion_maps(segmentation: Segmentation) -> dict[FindingCode, Floats]:
-    """(traced columns, strip rows): probabilities, which are 0 where that lesion cannot lie."""
+    """(traced columns, strip rows): above 0.5 in a lesion, and 0 where that kind cannot lie."""
     rows = segmentation.window.from_image(segmentation.boundaries.rows).astype(np.float32)[
         ..., None
     ]
@@ -116,7 +118,7 @@ def _lesion_maps(segmentation: Segmentation) -> dict[FindingCode, Floats]:
     }
     if segmentation.has_overlay:  # The dashes of a drawn line look like foci.
         maps[FindingCode.HYPERREFLECTIVE_FOCI][:] = 0
-    return maps
+    return {code: lesion / max(lesion.max(), FAINTEST_PEAK) for code, lesion in maps.items()}
 
 
 def _thickening(segmentation: Segmentation, stated_axial_um: float | None) -> Sign:

@@ -1,6 +1,6 @@
 """Fitted models as plain arrays. Each takes a row a scan, and gives a column a model."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy.special import expit
@@ -40,6 +40,9 @@ class BlockModel:
 
     def __call__(self, features: Features) -> Floats:
         return self.linear(self.scaler(matrix(features, self.names)))
+
+    def shifted(self, log_odds: float) -> "BlockModel":
+        return replace(self, linear=Linear(self.linear.weights, self.linear.bias + log_odds))
 
 
 @dataclass(frozen=True)

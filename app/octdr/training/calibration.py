@@ -8,7 +8,6 @@ from scipy.special import expit, logit
 from octdr.arrays import Floats
 from octdr.classification import Classifier, Verdict
 from octdr.classification.features import matrix, sign_sizes
-from octdr.classification.models import Linear
 from octdr.errors import DatasetError
 from octdr.findings import LIMIT_RANGES, Limits
 from octdr.result import FindingCode
@@ -74,9 +73,7 @@ def calibrate(classifier: Classifier, cohort: Cohort) -> Classifier:
             )
     shift = max(min(shift, _headroom(classifier)), 0)
     if differential := classifier.differential:
-        test = differential.not_healthy
-        test = replace(test, linear=Linear(test.linear.weights, test.linear.bias - shift))
-        differential = replace(differential, not_healthy=test)
+        differential = replace(differential, not_healthy=differential.not_healthy.shifted(-shift))
     threshold = round(float(expit(logit(classifier.threshold) + shift)), 4)
     return replace(classifier, threshold=threshold, differential=differential)
 

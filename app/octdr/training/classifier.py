@@ -28,16 +28,18 @@ from octdr.training.training_set import (
 )
 
 EVEN_ODDS = 0.5
-DR_FALSE_ALARMS = 0.04
-OTHER_FALSE_ALARMS = 0.015
-FINDING_FALSE_ALARMS = 0.005
-"""The shares of healthy training scans that each test refers."""
+DR_FALSE_ALARMS = 0.05
+OTHER_FALSE_ALARMS = 0.02
+FINDING_FALSE_ALARMS = 0.015
+"""The shares of healthy training scans that each test refers. They are mostly the same scans."""
+OTHER_PRIOR = 1.0
+"""In log-odds. Where a referred scan could be either, it is not given the name of DR."""
 THRESHOLD_RANGE = (0.1, 0.7)
 RETINA_PENALTY = 6000.0
 LESION_PENALTY = 10.0
 DIFFERENTIAL_PENALTY = 300.0
 GRADER_PENALTY = 100.0
-WEIGHT_PENALTY = 100.0
+WEIGHT_PENALTY = 400.0
 PATIENTS_TO_REPLACE = 40
 """With fewer of a kind, a site keeps the part that an earlier bundle learned from that kind."""
 LESIONS = [name for name in blocks.RETINA if name.endswith(".extent")]
@@ -130,12 +132,11 @@ def fit_differential(cohort: Cohort) -> Differential | None:
         return None
     against_health = training_set(cohort, Diagnosis.OTHER, Diagnosis.NO_DR)
     not_healthy, odds = _fit_other(against_health, blocks.PAPER + blocks.RETINA, dr=0)
-    alarm = max(float(np.quantile(odds[~against_health.labels], 1 - OTHER_FALSE_ALARMS)), 0)
+    alarm = max(float(np.quantile(odds[~against_health.labels], 1 - OTHER_FALSE_ALARMS)), -1)
     # Without the papers' markers, whose texture would tell it the scanner.
     against_dr = training_set(distinct, Diagnosis.OTHER, Diagnosis.DR)
     not_dr, _ = _fit_other(against_dr, blocks.RETINA, dr=-1)
-    shifted = Linear(not_healthy.linear.weights, not_healthy.linear.bias - alarm)
-    return Differential(replace(not_healthy, linear=shifted), not_dr)
+    return Differential(not_healthy.shifted(-alarm), not_dr.shifted(OTHER_PRIOR))
 
 
 def gradable_labels(cohort: Cohort) -> list[str]:

@@ -46,7 +46,7 @@ SEVERAL_B_SCANS = QualityIssue(
 )
 MARKS_REMOVED = QualityIssue(
     code="marks_removed",
-    advice="Coloured lines or text were painted over. An export without them is better.",
+    advice="Lines or text drawn on the scan were removed. An export without them is better.",
 )
 INVERTED = QualityIssue(code="inverted", advice="The scan was black on white, and was inverted.")
 
