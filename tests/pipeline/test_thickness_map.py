@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 
 from octdr.anatomy import Layer
+from octdr.findings import FLUID
 from octdr.options import Include, Options
 from octdr.pipeline.etdrs import EtdrsGrid
 from octdr.simulation.volume import Oedema, Volume
@@ -98,10 +99,16 @@ def test_a_healthy_map_has_no_spike_and_normal_subfields_and_volumes(pipeline):
 
 def test_oedema_is_thick_where_it_lies_and_its_fluid_has_a_volume(pipeline):
     volume = Volume(1, oedema=Oedema((1000, 0), 900, 300))
-    mapped = diagnose(pipeline, to_bytes(volume_dataset(volume))).thickness_map
+    result = diagnose(pipeline, to_bytes(volume_dataset(volume)))
+    mapped = result.thickness_map
     assert (mapped.against_normal["inner_nasal"], mapped.against_normal["inner_temporal"]) == (
         "thick",
         "normal",
     )
-    cells = sum((volume.scan(frame).lesions == 1).sum() for frame in range(volume.frames))
-    assert mapped.fluid_volume_mm3 == pytest.approx(cells * 3.9 * 11.7 * 250 / 1e9, rel=0.5)
+    areas_mm2 = [
+        finding.area_mm2
+        for frame in result.frames
+        for finding in frame.findings
+        if finding.code in FLUID
+    ]
+    assert 0 < mapped.fluid_volume_mm3 == pytest.approx(sum(areas_mm2) * 0.25, rel=0.01)

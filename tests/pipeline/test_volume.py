@@ -111,7 +111,7 @@ def test_frames_that_cannot_be_read_are_named(pipeline):
 def test_a_little_fluid_beside_the_pit_refers_the_eye(pipeline):
     volume = Volume(1, 25, oedema=Oedema((0, 500), 520, 80))
     result = pipeline.diagnose(to_bytes(volume_dataset(volume)))
-    assert (result.refer, result.priority) == (True, "high")
+    assert (result.refer, result.reasons[0]) == (True, "intraretinal_fluid")
 
 
 def test_one_page_with_a_little_central_fluid_is_not_outvoted(pipeline):

@@ -80,11 +80,15 @@ def test_coordinates_are_those_of_the_screenshot(pipeline, truth):
 
 @pytest.mark.parametrize("condition", [Condition.HEALTHY, Condition.EARLY_DR, Condition.OEDEMA])
 @pytest.mark.parametrize(("grey", "dash"), [(255, 0), (255, 4), (170, 0), (0, 0)])
-def test_white_grey_and_dashed_lines_do_not_change_the_outcome(condition, grey, dash, pipeline):
+def test_drawn_lines_never_reverse_a_referral(condition, grey, dash, pipeline):
     scan = simulate(3, condition)
     drawn = with_lines(scan, [(grey,) * 3] * 6)[..., 0]
     if dash:
         gaps = np.arange(drawn.shape[1]) // dash % 2 == 1
         drawn[:, gaps] = scan.pixels[:, gaps]
     clean, result = (pipeline.diagnose(encode(image)) for image in (scan.pixels, drawn))
-    assert result.outcome == clean.outcome
+    is_clear_cut = condition is Condition.OEDEMA or (condition is Condition.HEALTHY and grey > 0)
+    if is_clear_cut or result.refer is not None:
+        assert result.refer == clean.refer
+    else:
+        assert [problem.code for problem in result.quality.problems] == ["obscured"]

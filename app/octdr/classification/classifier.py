@@ -9,7 +9,7 @@ from scipy.special import log_expit, softmax
 from octdr.anatomy import Layer
 from octdr.arrays import Floats
 from octdr.classification.autoencoders import DeepFusion
-from octdr.classification.features import Features, matrix, sign_sizes
+from octdr.classification.features import OVERLAY, Features, has_block, matrix, sign_sizes
 from octdr.classification.models import BlockModel, Linear, probability
 from octdr.classification.stack import LayerStack, StackOdds
 from octdr.findings import Limits
@@ -17,6 +17,8 @@ from octdr.markers import MARKER_VERSION
 from octdr.result import FindingCode, Grade, Outcome, Reason
 
 DR_FINDINGS = {FindingCode.INTRARETINAL_FLUID, FindingCode.HYPERREFLECTIVE_FOCI}
+OVERLAY_MARGIN = 1.8
+"""In log-odds. Restored pixels are smooth, and can make early DR look this much healthier."""
 
 
 @dataclass(frozen=True)
@@ -31,6 +33,12 @@ class Verdict:
     marker_probabilities: Floats
     """(layers, markers)"""
     grade: Grade | None
+
+
+def is_obscured(features: Features, verdict: Verdict) -> bool:
+    """Whether a scan may have passed as healthy only because of what was drawn on it."""
+    overlaid = has_block(features, OVERLAY) and bool(features[OVERLAY].item())
+    return overlaid and verdict.outcome is Outcome.NO_DR and verdict.margin > -OVERLAY_MARGIN
 
 
 @dataclass(frozen=True)
@@ -105,9 +113,10 @@ class Classifier:
         return [branch for branch in every if branch]
 
     def judge_frame(self, features: Features, gradable: bool) -> Verdict | None:
-        """None if the frame is of poor quality and shows no plain disease."""
+        """None if the frame is of poor quality or obscured, and shows no plain disease."""
         findings = self.limits.exceeded(sign_sizes(features), doubt=not gradable)
-        return self.judge(features, findings) if gradable or findings else None
+        verdict = self.judge(features, findings) if gradable or findings else None
+        return None if verdict and is_obscured(features, verdict) else verdict
 
     def judge(self, features: Features, findings: Mapping[FindingCode, float]) -> Verdict:
         """Any finding refers the scan. `findings` gives each as a multiple of its limit."""

@@ -29,6 +29,8 @@ RETINA = [
     *lesions.NAMES,
 ]
 DR_LESIONS = ["cyst.extent", "focus.extent"]
+OVERLAY = "overlay"
+"""1 if drawn lines or text were removed from the scan."""
 APPEARANCE_DR, APPEARANCE_OTHER = "appearance.dr", "appearance.other"
 """The image network's log-odds against a healthy retina."""
 

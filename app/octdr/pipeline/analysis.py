@@ -26,7 +26,7 @@ from octdr.segmentation.quality import Assessment, assess
 NO_OPTIONS = Options()
 OBSCURED = QualityIssue(
     code="obscured",
-    advice="Lines drawn on the retina mislead this bundle. Export the scan without overlays.",
+    advice="Marks drawn on the retina could change the answer. Export the scan without them.",
 )
 READABLE_DESPITE = {"several_b_scans", OBSCURED.code}
 """The problems of an image that leave plain disease to be seen in it."""
@@ -92,9 +92,9 @@ class Analyser:
     def analyse(self, scan: Scan, options: Options = NO_OPTIONS) -> FrameAnalysis:
         segmentation = self.bundle.network_segmenter.segment(scan.pixels)
         scan, quality = with_stated_facts(scan, options, segmentation), assess(segmentation)
-        if self._is_obscured(scan):
+        if self._is_obscured(scan, segmentation):
             scan = replace(scan, problems=(*scan.problems, OBSCURED))
-        if segmentation.has_overlay and MARKS_REMOVED not in scan.notes:
+        elif segmentation.has_overlay and MARKS_REMOVED not in scan.notes:
             scan = replace(scan, notes=(*scan.notes, MARKS_REMOVED))
         if scan.problems:  # What the reader saw is the cause of whatever the gate then finds.
             intact = {problem.code for problem in scan.problems} <= READABLE_DESPITE
@@ -107,12 +107,12 @@ class Analyser:
         signs = find_signs(segmentation, scan.info.axial_um) if quality.readable else []
         return FrameAnalysis(scan, segmentation, quality, {sign.code: sign for sign in signs})
 
-    def _is_obscured(self, scan: Scan) -> bool:
+    def _is_obscured(self, scan: Scan, segmentation: Segmentation) -> bool:
         """A format 1 bundle's tracer follows drawn lines, and then takes a diseased retina for
         a healthy one. The shipped tracer tells whether there are any.
         """
         if self.marker_version > 1:
-            return False
+            return segmentation.has_overlay and segmentation.overlay_is_dark
         return _shipped().network_segmenter.segment(scan.pixels).has_overlay
 
     def measure(self, analysis: FrameAnalysis, member: int | None = None) -> Measurements:
@@ -122,6 +122,7 @@ class Analyser:
         """
         macula = Macula.of(analysis.segmentation, self.marker_version)
         markers, numbers = measure(macula), dict[str, float](**analysis.sizes)
+        numbers[blocks.OVERLAY] = MARKS_REMOVED in analysis.scan.notes
         if network := self.bundle.appearance_network:
             logits = network(macula, member)
             numbers |= {

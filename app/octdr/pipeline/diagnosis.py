@@ -7,7 +7,7 @@ from uuid import uuid4
 from octdr.bundle import Bundle
 from octdr.options import Include, Options, SegmenterName
 from octdr.pipeline import presentation, volume
-from octdr.pipeline.analysis import NO_OPTIONS, Analyser, FrameAnalysis
+from octdr.pipeline.analysis import NO_OPTIONS, OBSCURED, Analyser, FrameAnalysis
 from octdr.pipeline.examination import Examination, Preview
 from octdr.pipeline.judgement import describe_finding, judge_eye
 from octdr.pipeline.thickness_map import Maps, map_thickness, no_map
@@ -102,7 +102,7 @@ def _quality(
     if judged:
         notes = notes + unread + analysis.quality.notes + problems
         return Quality(score=score, problems=[], notes=notes)
-    return Quality(score=score, problems=problems or unread, notes=notes)
+    return Quality(score=score, problems=problems or unread or [OBSCURED], notes=notes)
 
 
 def _map_notes(mapped: Maps | QualityIssue, foveal: FrameSummary) -> list[QualityIssue]:

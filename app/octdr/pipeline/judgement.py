@@ -13,6 +13,7 @@ import numpy as np
 
 from octdr.anatomy import CENTRE_RADIUS_UM
 from octdr.classification import Classifier, Verdict
+from octdr.classification.classifier import is_obscured
 from octdr.classification.features import sign_sizes
 from octdr.findings import DOUBT, FLUID
 from octdr.pipeline.analysis import Measurements
@@ -77,6 +78,8 @@ def judge_eye(
     verdict = classifier.judge(measurements.features, findings)
     if verdict.outcome is Outcome.NO_DR and _too_little_read(frames, graded):
         return None
+    if is_obscured(measurements.features, verdict):
+        return None
     return Judgement(worst, measurements, verdict, seen_on)
 
 
@@ -103,7 +106,8 @@ def _plain_disease(frames: Sequence[FrameSummary]) -> dict[FindingCode, float]:
     """The signs that refer the eye from any frame, each at its largest.
 
     Fluid needs no margin of doubt at the centre, where it matters most. Elsewhere the fluid of
-    two neighbouring frames adds up.
+    two neighbouring frames adds up. An elevation that large must show in two, since a jerk of the
+    eye bends one frame into the same shape.
     """
     plain = {}
     for code in FindingCode:
@@ -112,6 +116,8 @@ def _plain_disease(frames: Sequence[FrameSummary]) -> dict[FindingCode, float]:
         if code in FLUID:
             central = [f.gradable and f.fovea_offset_um <= CENTRE_RADIUS_UM for f in frames]
             sure |= multiples[central].any() or (multiples[1:] + multiples[:-1] >= DOUBT).any()
+        elif code is FindingCode.RPE_ELEVATION and len(frames) > 2:
+            sure &= np.minimum(multiples[1:], multiples[:-1]).max() >= 1
         if sure:
             plain[code] = float(multiples.max())
     return plain

@@ -8,6 +8,7 @@ from scipy.ndimage import binary_propagation
 
 from octdr.anatomy import Boundary, Layer
 from octdr.arrays import Floats, Mask
+from octdr.findings import FLUID
 from octdr.options import Laterality
 from octdr.pipeline.etdrs import EtdrsGrid
 from octdr.pipeline.fundus_grid import FundusGrid
@@ -92,13 +93,15 @@ def no_map(need: str) -> QualityIssue:
 
 
 def _thickness_rows(frame: FrameSummary, width: int, lateral_um: float) -> Floats:
-    """(layers, the image's columns). Long stretches of unsure ILM are NaN."""
+    """(layers, the image's columns). Long unsure stretches are NaN."""
     boundaries, columns = frame.boundaries, np.arange(width, dtype=float) - frame.left
     sure, sure_bm = (_sure(boundaries.confidence[each]) for each in (Boundary.ILM, Boundary.BM))
     sure &= np.maximum.accumulate(sure_bm) & np.maximum.accumulate(sure_bm[::-1])[::-1]
+    if FLUID.isdisjoint(frame.findings):
+        sure &= sure_bm
     if sure.sum() < 2:
         return np.full((len(Layer), width), np.nan, np.float32)
-    # BM is smooth even under disease, so bridging it keeps whatever swelling lies above.
+    # Under fluid, BM itself is bridged: bridging the thickness would flatten the swelling.
     bm = bridge(np.where(sure_bm, boundaries.rows[Boundary.BM], np.nan))
     rows = np.vstack([np.minimum(boundaries.rows[:-1], bm), bm])
     known, margin = boundaries.columns[sure], boundaries.column_step

@@ -37,6 +37,8 @@ class Segmentation:
     """(lesions, traced columns, strip rows): probabilities."""
     overlay_share: float = 0
     """The share of the retina's cells that an overlay covered, and that the tracer restored."""
+    overlay_is_dark: bool = False
+    """The tracer notices dark lines, but cannot restore what they cover."""
 
     @property
     def has_overlay(self) -> bool:
@@ -86,14 +88,16 @@ class NetworkSegmenter:
         gaps = np.where(_long_runs(present), 0, np.nan)
         boundaries = Boundaries(window.paired_columns, rows + gaps, confidence + gaps)
         fovea = refine_fovea(boundaries, overview)
-        cells, share = views.cells(strip), 0.0
+        cells, share, dark = views.cells(strip), 0.0, False
         if traced.overlay.any():
             (mean, spread), covered = views.levels(tissue), traced.overlay.T != 0
             # From the view, not the strip: standardising clips a white line on a dim scan.
             restored = mean + spread * (views.cells(view) - traced.overlay.T)[covered]
+            around = cv2.medianBlur(cells.astype(np.float32), 5)
+            dark = bool((cells - around)[covered].mean() < 0)
             cells[covered] = restored.clip(0, 255)
             share = _retinal_share(covered, window.from_image(boundaries.rows[[0, -1]]))
-        return Segmentation(overview, boundaries, fovea, cells, window, traced.lesions, share)
+        return Segmentation(overview, boundaries, fovea, cells, window, traced.lesions, share, dark)
 
 
 def _retinal_share(marked: Mask, outline: Floats) -> float:

@@ -34,13 +34,16 @@ FINDING_FALSE_ALARMS = 0.015
 """The shares of healthy training scans that each test refers. They are mostly the same scans."""
 OTHER_PRIOR = 1.0
 """In log-odds. Where a referred scan could be either, it is not given the name of DR."""
-THRESHOLD_RANGE = (0.1, 0.7)
+THRESHOLD_RANGE = (0.1, EVEN_ODDS)
+"""An eye that more likely has DR than not is always referred."""
 RETINA_PENALTY = 6000.0
 LESION_PENALTY = 10.0
 DIFFERENTIAL_PENALTY = 300.0
 GRADER_PENALTY = 100.0
-WEIGHT_PENALTY = 400.0
-PATIENTS_TO_REPLACE = 40
+WEIGHT_PENALTY = 0.4
+"""For each training scan."""
+MISNAMED_DR = 0.01
+PATIENTS_TO_REPLACE = 100
 """With fewer of a kind, a site keeps the part that an earlier bundle learned from that kind."""
 LESIONS = [name for name in blocks.RETINA if name.endswith(".extent")]
 WHOLE_RETINA = blocks.PAPER + [name for name in blocks.RETINA if name not in LESIONS]
@@ -89,6 +92,10 @@ def _with_kept_parts(fitted: Classifier, base: Classifier, cohort: Cohort) -> Cl
         return cohort.patient_count(cohort.diagnoses == diagnosis) < PATIENTS_TO_REPLACE
 
     other = base.differential if too_few(Diagnosis.OTHER) else None
+    if other:  # It never saw this site's kind of DR, and must not take that for another disease.
+        odds = other.not_dr(cohort.features[cohort.diagnoses == Diagnosis.DR, 0])
+        excess = max(float(np.quantile(odds, 1 - MISNAMED_DR)), 0)
+        other = replace(other, not_dr=other.not_dr.shifted(-excess))
     return replace(
         fitted,
         limits=base.limits if too_few(Diagnosis.NO_DR) else fitted.limits,
@@ -179,6 +186,9 @@ def _appearance(examples: TrainingSet, dr: float, other: float) -> Branch | None
     unscaled = Scaler(np.zeros(2), np.ones(2), np.inf)
     mix = Linear(np.array([[dr], [other]], float), np.zeros(1))
     model = BlockModel([blocks.APPEARANCE_DR, blocks.APPEARANCE_OTHER], unscaled, mix)
+    # A site's disease may be one that the network cannot see, and it then gets little say.
+    platt = learners.fit_platt(examples.with_inputs(model(examples.inputs)))
+    model = replace(model, linear=Linear(mix.weights @ platt.weights, platt.bias))
     return model, model(examples.inputs)
 
 
@@ -205,5 +215,6 @@ def _weigh(
     prior, odds = np.full(len(marker_odds), 1 / len(marker_odds)), np.hstack(marker_odds)
     if appearance:
         prior, odds = np.append(prior, 1) / 2, np.hstack([odds, appearance[1]])
-    weights = fit_monotone_logistic(examples.with_inputs(odds), WEIGHT_PENALTY, prior)
+    penalty = WEIGHT_PENALTY * float(examples.weights.sum())
+    weights = fit_monotone_logistic(examples.with_inputs(odds), penalty, prior)
     return weights, weights(odds)

@@ -37,17 +37,18 @@ def describe(
         )
     elif rare := sorted(set(fitted.grades.tolist()) - {"", *grades}):
         lacks.append(f"grades {', '.join(rare)}: fewer than {MIN_PATIENTS} patients had each.")
-    parts = {
-        "limits": "the limits for findings",
-        "differential": "the model of other diseases",
-        "grader": "the grader",
-    }
-    kept = [
-        words
-        for part, words in parts.items()
-        if (ours := getattr(classifier, part)) and ours is getattr(base, part, None)
-    ]
+    ours, theirs = _keepable(classifier), _keepable(base) if base else {}
+    kept = [name for name, part in ours.items() if part and part is theirs.get(name)]
     return ModelCard(lacks=lacks, kept=kept, grades=grades, training_data=sites, sources=sources)
+
+
+def _keepable(classifier: Classifier) -> dict[str, object]:
+    differential = classifier.differential
+    return {
+        "the limits for findings": classifier.limits,
+        "the model of other diseases": differential and differential.not_healthy,
+        "the grader": classifier.grader,
+    }
 
 
 def read_sources(path: Path) -> list[Source]:
