@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
-from octdr.arrays import Pixels
+from octdr.arrays import Mask, Pixels
 from octdr.result import QualityIssue, ScanInfo
 
 if TYPE_CHECKING:
@@ -21,6 +21,8 @@ class Scan:
     notes: tuple[QualityIssue, ...] = ()
     source: "Dataset | None" = field(default=None, repr=False, compare=False)
     """A DICOM file's header, without its pixels. It names the patient: keep it out of logs."""
+    inpainted: Mask | None = field(default=None, repr=False, compare=False)
+    """The pixels that were under coloured marks."""
 
     @property
     def origin(self) -> tuple[int, int]:

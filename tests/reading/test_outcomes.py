@@ -46,7 +46,11 @@ def test_six_coloured_lines_in_a_jpeg_hardly_move_the_probability(condition, see
         pipeline.diagnose(encode(image, "JPEG", quality=90))
         for image in (scan.pixels, with_lines(scan, SIX_COLOURS))
     )
-    assert drawn.dr_probability == pytest.approx(clean.dr_probability, abs=0.15)
+    if drawn.outcome == "ungradable":  # Too near the threshold to be passed through lines.
+        assert clean.dr_probability > 0.1
+        assert [problem.code for problem in drawn.quality.problems] == ["obscured"]
+    else:
+        assert drawn.dr_probability == pytest.approx(clean.dr_probability, abs=0.15)
 
 
 def test_linear_intensities_give_the_same_result(pipeline, pixels):

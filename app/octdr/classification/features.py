@@ -30,7 +30,7 @@ RETINA = [
 ]
 DR_LESIONS = ["cyst.extent", "focus.extent"]
 OVERLAY = "overlay"
-"""1 if drawn lines or text were removed from the scan."""
+"""1 if drawn lines or text hid enough of the retina to bias its markers."""
 APPEARANCE_DR, APPEARANCE_OTHER = "appearance.dr", "appearance.other"
 """The image network's log-odds against a healthy retina."""
 

@@ -30,6 +30,8 @@ OBSCURED = QualityIssue(
 )
 READABLE_DESPITE = {"several_b_scans", OBSCURED.code}
 """The problems of an image that leave plain disease to be seen in it."""
+MAX_INPAINTED_SHARE = 0.015
+"""A cursor, or lines on the ILM and BM, stay under this and leave the layers in view."""
 MIN_CENTRAL_SHARE = 0.8
 
 Outlines = list[tuple[FindingCode, Floats]]
@@ -72,6 +74,16 @@ class FrameAnalysis:
         return float(
             np.mean((boundaries.rows[Boundary.BM] - boundaries.rows[Boundary.ILM])[central])
         )
+
+    @property
+    def inpainted_share(self) -> float:
+        """Of the pixels between the ILM and BM, and clear of lines on those two."""
+        if (inpainted := self.scan.inpainted) is None:
+            return 0
+        rows = self.segmentation.boundaries.at(np.arange(inpainted.shape[1], dtype=float)).rows
+        y = np.arange(len(inpainted))[:, None]
+        inside = (y > rows[Boundary.ILM] + 3) & (y < rows[Boundary.BM] - 3)
+        return float(inpainted[inside].mean()) if inside.any() else 0
 
     def outlines(self, codes: Iterable[FindingCode]) -> Outlines:
         return [(code, curve) for code in codes for curve in outlines(self.segmentation, code)]
@@ -122,7 +134,8 @@ class Analyser:
         """
         macula = Macula.of(analysis.segmentation, self.marker_version)
         markers, numbers = measure(macula), dict[str, float](**analysis.sizes)
-        numbers[blocks.OVERLAY] = MARKS_REMOVED in analysis.scan.notes
+        lined = analysis.inpainted_share > MAX_INPAINTED_SHARE
+        numbers[blocks.OVERLAY] = lined or analysis.segmentation.has_overlay
         if network := self.bundle.appearance_network:
             logits = network(macula, member)
             numbers |= {

@@ -71,14 +71,12 @@ def to_scan(frame: Frame) -> Scan:
         problem = FALSE_COLOUR if is_false_colour else TOO_FEW_GREYS
         return Scan(grey, info, (problem, *problems), source=frame.source)
 
-    notes = []
-    if has_colour:
-        grey, had_overlay = _without_colour(image, grey)
-        notes += [MARKS_REMOVED] if had_overlay else []
+    grey, inpainted = _without_colour(image, grey) if has_colour else (grey, None)
+    notes = [MARKS_REMOVED] if inpainted is not None and inpainted.any() else []
     if tone.is_black_on_white(grey):
         grey = ~grey
         notes.append(INVERTED)
-    return Scan(grey, info, problems, tuple(notes), frame.source)
+    return Scan(grey, info, problems, tuple(notes), frame.source, inpainted)
 
 
 def _luma(rgb: Pixels) -> Pixels:
@@ -99,8 +97,8 @@ def _is_false_colour(rgb: Pixels) -> bool:
     return bool(_is_coloured(sample)[brightest].mean() > FALSE_COLOUR_SHARE)
 
 
-def _without_colour(rgb: Pixels, luma: Pixels) -> tuple[Pixels, bool]:
-    """The grey image beneath, and whether any of it was hidden and had to be inpainted.
+def _without_colour(rgb: Pixels, luma: Pixels) -> tuple[Pixels, Mask]:
+    """The grey image beneath, and the pixels that were hidden and had to be inpainted.
 
     A pure colour at opacity a gives a chroma of 255 a, and leaves (1 - a) of the grey beneath in
     the smallest channel. That recovers tints, and the soft edges of lines. As little as possible
@@ -129,7 +127,7 @@ def _without_colour(rgb: Pixels, luma: Pixels) -> tuple[Pixels, bool]:
     grey[boxes] = np.median(tone.thinned(grey))
     mask.put(hidden, 1)
     inpainted = np.asarray(cv2.inpaint(grey, mask, 1, cv2.INPAINT_NS), np.uint8)
-    return inpainted, bool(hidden.size or boxes.any())
+    return inpainted, boxes | mask.view(bool)
 
 
 def _darkest_and_chroma(rgb: Pixels) -> tuple[Pixels, Pixels]:
