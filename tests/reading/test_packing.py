@@ -10,6 +10,7 @@ from hypothesis import strategies as st
 
 from octdr.errors import SeveralScansError, TooLargeError, UnreadableFileError
 from octdr.reading import limits, open_recording, packing
+from octdr.simulation import simulate
 from tests.dicoms import opt_dataset, opt_dicom
 from tests.scans import encode
 from tests.volumes import deflated, heyex_files, series_files, split, zipped
@@ -107,3 +108,10 @@ def test_a_changed_pixel_in_a_zip_is_noticed():
 def test_other_zips_are_refused_with_the_remedy(data, error, message):
     with pytest.raises(error, match=message):
         open_recording(data)
+
+
+def test_an_image_beside_a_dicom_series_is_not_dropped_silently():
+    files = {"OD.dcm": opt_dicom(simulate().pixels), "OS.png": encode(SMALL)}
+    assert [note.code for note in open_recording(zipped(files)).scan(0).notes] == [
+        "images_left_out"
+    ]

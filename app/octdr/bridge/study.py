@@ -48,10 +48,13 @@ def report(orthanc: Orthanc, octdr: Octdr, study: str, to_forward: bool) -> list
         return []  # Nothing came but a file that was refused.
     stored = {instances: list(map(orthanc.store, files)) for instances, files in written}
     reports = [each for filed in stored.values() for each in filed]
-    for outdated in set(orthanc.metadata(study).get(REPORTS, "").split()) - set(reports):
+    earlier = sorted(set(orthanc.metadata(study).get(REPORTS, "").split()) - set(reports))
+    # A scan that is refused now may be the one that an earlier report referred.
+    is_complete = set(sum(stored, ())) == set(sum(scans, ()))
+    for outdated in earlier if is_complete else ():
         with suppress(GoneError):
             orthanc.send("DELETE", outdated)
-    orthanc.set_metadata(study, REPORTS, " ".join(reports))
+    orthanc.set_metadata(study, REPORTS, " ".join(reports if is_complete else reports + earlier))
     for each in reports if to_forward else ():
         orthanc.set_metadata(each, MARK, UNSENT)
     for instances, (first, *_) in stored.items():

@@ -21,13 +21,17 @@ CIRCLE_SCAN = QualityIssue(
     code="circle_scan",
     advice="This is a circular scan, as of the optic disc. Send a line or a cube of the macula.",
 )
+IMAGES_LEFT_OUT = QualityIssue(
+    code="images_left_out",
+    advice="Images beside the DICOM files were not examined. If any is a scan, send it by itself.",
+)
 
 
 class Recording:
     """A file's frames, numbered from 0 as they are stored. Each is decoded when it is asked for."""
 
-    def __init__(self, file: FrameFile, format: Format) -> None:
-        self._file, self._format = file, format
+    def __init__(self, file: FrameFile, format: Format, notes: Sequence[QualityIssue] = ()) -> None:
+        self._file, self._format, self._notes = file, format, tuple(notes)
         self.frames = file.frames
 
     def scan(self, frame: int) -> Scan:
@@ -39,6 +43,7 @@ class Recording:
         with parsing(self._format):
             decoded = self._file.frame(frame)
         scan = to_scan(decoded)
+        scan = replace(scan, notes=scan.notes + self._notes)
         return replace(scan, problems=(CIRCLE_SCAN,)) if decoded.is_circle else scan
 
     def order(self) -> Sequence[int]:
@@ -57,19 +62,20 @@ def open_recording(data: bytes) -> Recording:
     limits.check_bytes(len(data))
     format = identify(data)
     with parsing(format):
-        file = ImageFile(data, format) if format in IMAGE_FORMATS else _open_export(data, format)
-        return Recording(file, format)
+        if format in IMAGE_FORMATS:
+            return Recording(ImageFile(data, format), format)
+        return _open_export(data, format)
 
 
-def _open_export(data: bytes, format: Format) -> FrameFile:
+def _open_export(data: bytes, format: Format) -> Recording:
     # These import pydicom, which is slow to import.
     from octdr.reading.dicom.series import Series
     from octdr.reading.heidelberg import VolFile, XmlExport
 
     if format is Format.DICOM:
-        return Series([lambda: io.BytesIO(data)], whole=False)
+        return Recording(Series([lambda: io.BytesIO(data)], whole=False), format)
     if format is Format.VOL:
-        return VolFile(data)
+        return Recording(VolFile(data), format)
 
     members = members_of(data)
     formats = [readable_format(member.lead) for member in members]
@@ -83,9 +89,10 @@ def _open_export(data: bytes, format: Format) -> FrameFile:
     if (count := len(exports) + bool(dicoms)) > 1:
         raise SeveralScansError.of(count, "exports")
     if exports:
-        return XmlExport(exports[0], members)
+        return Recording(XmlExport(exports[0], members), format)
     limits.check_frames(len(dicoms))  # Before thousands of headers are parsed.
-    return Series([member.open for member in dicoms], whole=True)
+    notes = [IMAGES_LEFT_OUT] if any(its in IMAGE_FORMATS for its in formats) else []
+    return Recording(Series([member.open for member in dicoms], whole=True), format, notes)
 
 
 @contextmanager

@@ -25,7 +25,9 @@ export async function makeVisit(first) {
   const visit = scans
     .map(({ load, options }, index) => ({ field: menus[index].lastChild.value, load, options }))
     .filter(({ field }) => field);
-  const subject = scans.find((entry, index) => menus[index].lastChild.value && entry.subject)?.subject ?? "";
+  // IDs that differ are no one's: the visit must not be filed under whichever came first.
+  const typed = new Set(scans.filter((entry, index) => menus[index].lastChild.value && entry.subject).map((entry) => entry.subject));
+  const subject = typed.size === 1 ? [...typed][0] : "";
   open(add({ name: `Visit: ${first.name}`, visit, subject, simulated: first.simulated }));
 }
 
