@@ -59,6 +59,8 @@ MACULA_RADIUS_UM = 2500.0
 """What is measured and graded lies this near to the fovea."""
 OUTER_RETINA_UM = 83.0
 """Typical depth from ONL_ELM to BM outside the pit: the ruler where pixel size is unknown."""
+THICKEST_INNER_UM = 150.0
+"""Of healthy inner layers. Cysts swell them further, and would drive a search for the pit away."""
 CENTRE_RADIUS_UM = 500.0
 """Of the central ETDRS subfield. A lesion within it is centre-involving."""
 NORMAL_UM = {"centre": (277.0, 34.0), "inner": (326.0, 20.0), "outer": (282.0, 15.0)}

@@ -1,6 +1,6 @@
 """Signs of disease on one traced frame, and the sizes from which they count as findings."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 
 import cv2
@@ -11,6 +11,7 @@ from octdr.arrays import Floats
 from octdr.result import FindingCode
 from octdr.segmentation.curves import resample
 from octdr.segmentation.network import Segmentation
+from octdr.segmentation.window import Window
 
 OUTLINED = {
     FindingCode.INTRARETINAL_FLUID: (Lesion.CYST, Boundary.ILM, Boundary.ONL_ELM),
@@ -42,6 +43,9 @@ SCALE_AGREEMENT = 1.2
 DISC_CLEARANCE_UM = 1500.0
 """Nerve fibres thicken a healthy retina this near to the disc."""
 OUTLINE_ZOOM = 3
+
+Outlines = list[tuple[FindingCode, Floats]]
+"""Closed curves, each (points, 2), as columns and rows of a B-scan's own pixels."""
 
 
 @dataclass(frozen=True)
@@ -88,15 +92,19 @@ def find_signs(segmentation: Segmentation, stated_axial_um: float | None) -> lis
     return signs
 
 
-def outlines(segmentation: Segmentation, code: FindingCode) -> list[Floats]:
-    """Closed curves around a finding, each (points, 2) as columns and rows of the B-scan."""
-    if code not in OUTLINED:
-        return []
-    fine = cv2.resize(_lesion_maps(segmentation)[code], None, None, OUTLINE_ZOOM, OUTLINE_ZOOM)
+def outlines(segmentation: Segmentation, codes: Iterable[FindingCode]) -> Outlines:
+    """Around each of these findings that has an outline."""
+    wanted = [code for code in codes if code in OUTLINED]
+    maps = _lesion_maps(segmentation) if wanted else {}
+    return [(code, curve) for code in wanted for curve in _curves(maps[code], segmentation.window)]
+
+
+def _curves(lesion: Floats, window: Window) -> list[Floats]:
+    fine = cv2.resize(lesion, None, None, OUTLINE_ZOOM, OUTLINE_ZOOM)
     contours, _ = cv2.findContours(
         (fine > 0.5).view(np.uint8), cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_NONE
     )
-    window, curves = segmentation.window, []
+    curves = []
     edges = np.array([window.paired_columns, window.to_image(np.zeros(1))])
     for contour in contours:
         if len(points := cv2.approxPolyDP(contour, 0.7, closed=True)[:, 0]) >= 3:

@@ -127,6 +127,11 @@ class ScanInfo(Record):
     series_uid: str | None = None
     instance_uid: str | None = None
 
+    @property
+    def origin(self) -> tuple[int, int]:
+        """The (column, row) in the uploaded image of the B-scan's first pixel."""
+        return (self.crop.left, self.crop.top) if self.crop else (0, 0)
+
 
 class Grade(Record):
     label: str

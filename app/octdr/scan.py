@@ -26,6 +26,4 @@ class Scan:
 
     @property
     def origin(self) -> tuple[int, int]:
-        """The (column, row) in the uploaded image of `pixels[0, 0]`."""
-        crop = self.info.crop
-        return (crop.left, crop.top) if crop else (0, 0)
+        return self.info.origin

@@ -8,11 +8,10 @@ import numpy as np
 from scipy.special import expit
 
 from octdr.anatomy import CENTRE_RADIUS_UM, Boundary
-from octdr.arrays import Floats
 from octdr.bundle import Bundle
 from octdr.classification import features as blocks
 from octdr.classification.features import Features
-from octdr.findings import Sign, find_signs, outlines
+from octdr.findings import Outlines, Sign, find_signs, outlines
 from octdr.markers import MARKER_VERSION, Macula, Markers, measure
 from octdr.markers.appearance import Output
 from octdr.options import Options
@@ -33,9 +32,6 @@ READABLE_DESPITE = {"several_b_scans", OBSCURED.code}
 MAX_INPAINTED_SHARE = 0.015
 """A cursor, or lines on the ILM and BM, stay under this and leave the layers in view."""
 MIN_CENTRAL_SHARE = 0.8
-
-Outlines = list[tuple[FindingCode, Floats]]
-"""Closed curves, each (points, 2), as columns and rows of a B-scan's own pixels."""
 
 
 @dataclass(frozen=True)
@@ -80,13 +76,13 @@ class FrameAnalysis:
         """Of the pixels between the ILM and BM, and clear of lines on those two."""
         if (inpainted := self.scan.inpainted) is None:
             return 0
-        rows = self.segmentation.boundaries.at(np.arange(inpainted.shape[1], dtype=float)).rows
+        rows = self.segmentation.boundaries.rows_over(inpainted)
         y = np.arange(len(inpainted))[:, None]
         inside = (y > rows[Boundary.ILM] + 3) & (y < rows[Boundary.BM] - 3)
         return float(inpainted[inside].mean()) if inside.any() else 0
 
     def outlines(self, codes: Iterable[FindingCode]) -> Outlines:
-        return [(code, curve) for code in codes for curve in outlines(self.segmentation, code)]
+        return outlines(self.segmentation, codes)
 
 
 @dataclass(frozen=True)

@@ -117,7 +117,8 @@ def _central_thickness(
 ) -> tuple[float | None, float | None]:
     """In pixels and in µm, both of one frame's scale."""
     if maps and foveal.info.axial_um:
-        return maps.central_um and maps.central_um / foveal.info.axial_um, maps.central_um
+        um = maps.central_um
+        return um and um / foveal.info.axial_um, um
     frame = explaining if explaining.central_thickness_px else foveal
     rows, axial_um = frame.central_thickness_px, frame.info.axial_um
     return rows, rows * axial_um if rows and axial_um else None

@@ -3,12 +3,10 @@
 from dataclasses import dataclass, field
 from functools import cached_property
 
-import numpy as np
-
 from octdr.arrays import Floats, Pixels
-from octdr.findings import FLUID
+from octdr.findings import FLUID, Outlines
 from octdr.options import Include
-from octdr.pipeline.analysis import FrameAnalysis, Outlines
+from octdr.pipeline.analysis import FrameAnalysis
 from octdr.pipeline.judgement import Judgement
 from octdr.pipeline.privacy import without_text
 from octdr.pipeline.thickness_map import Maps
@@ -72,8 +70,7 @@ class Examination:
     @cached_property
     def boundaries(self) -> Floats:
         """(13, columns of `picture`), in its rows; NaN where there is no retina."""
-        columns = np.arange(self.scan.pixels.shape[1], dtype=float)
-        return self.shown.segmentation.boundaries.at(columns).rows
+        return self.shown.segmentation.boundaries.rows_over(self.scan.pixels)
 
     @cached_property
     def lesions(self) -> Outlines:

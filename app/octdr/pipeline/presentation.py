@@ -1,17 +1,18 @@
 """An examination as the result that JSON carries, in the uploaded image's pixels."""
 
 from base64 import b64encode
+from dataclasses import replace
 
 import cv2
 import numpy as np
 
 from octdr.anatomy import Boundary, Layer
 from octdr.arrays import Floats
-from octdr.findings import FLUID
+from octdr.findings import FLUID, Outlines
 from octdr.markers import Marker
 from octdr.markers.descriptors import tortuosity
 from octdr.options import Include
-from octdr.pipeline.analysis import FrameAnalysis, Outlines
+from octdr.pipeline.analysis import FrameAnalysis
 from octdr.pipeline.etdrs import against_normal
 from octdr.pipeline.examination import Examination
 from octdr.pipeline.judgement import Judgement, describe_finding
@@ -62,7 +63,7 @@ def as_result(examination: Examination) -> Result:
         model=examination.model,
         frames=[_frame(f, examination, bool(mapped)) for f in frames] if frames[1:] else None,
         lesions=_lesions(examination.lesions, scan.info) if Include.LESIONS in include else None,
-        boundaries=as_tracing(scan, examination.shown.segmentation.boundaries, []).boundaries
+        boundaries=_by_boundary(_in_upload(examination.shown.segmentation.boundaries, scan).rows)
         if Include.BOUNDARIES in include
         else None,
         markers=markers,
@@ -75,11 +76,10 @@ def as_result(examination: Examination) -> Result:
 
 
 def as_tracing(scan: Scan, boundaries: Boundaries, lesions: Outlines) -> Tracing:
-    left, top = scan.origin
-    curves = boundaries.at(np.arange(scan.info.width, dtype=float) - left)
+    curves = _in_upload(boundaries, scan)
     return Tracing.model_construct(
-        boundaries=dict(zip(Boundary.__members__, _with_nulls(curves.rows + top, 2), strict=True)),
-        confidence=dict(zip(Boundary.__members__, _with_nulls(curves.confidence, 2), strict=True)),
+        boundaries=_by_boundary(curves.rows),
+        confidence=_by_boundary(curves.confidence),
         lesions=_lesions(lesions, scan.info),
         scan=scan.info,
     )
@@ -90,6 +90,16 @@ def preview(analysis: FrameAnalysis) -> bytes:
     size = [min(side, PREVIEW_SIDE) for side in pixels.shape[::-1]]
     small = cv2.resize(pixels, size, interpolation=cv2.INTER_AREA)
     return cv2.imencode(".jpg", small, [cv2.IMWRITE_JPEG_QUALITY, PREVIEW_QUALITY])[1].tobytes()
+
+
+def _in_upload(boundaries: Boundaries, scan: Scan) -> Boundaries:
+    left, top = scan.origin
+    curves = boundaries.at(np.arange(scan.info.width, dtype=float) - left)
+    return replace(curves, rows=curves.rows + top)
+
+
+def _by_boundary(values: Floats) -> dict[str, Curve]:
+    return dict(zip(Boundary.__members__, _with_nulls(values, 2), strict=True))
 
 
 def _layers(judgement: Judgement) -> list[LayerResult]:
@@ -172,9 +182,8 @@ def _frame(frame: FrameSummary, examination: Examination, mapped: bool) -> Frame
 
 
 def _lesions(outlines: Outlines, info: ScanInfo) -> list[LesionOutline]:
-    origin = (info.crop.left, info.crop.top) if info.crop else (0, 0)
     return [
-        LesionOutline(code=code, outline=(curve + origin).round(1).tolist())
+        LesionOutline(code=code, outline=(curve + info.origin).round(1).tolist())
         for code, curve in outlines
     ]
 

@@ -21,9 +21,7 @@ NOISE_MULTIPLE = 2.2
 def without_text(pixels: Pixels, boundaries: Boundaries) -> Pixels:
     """Blurs each patch of fine, strong strokes outside the retina. A clean scan has none."""
     outside = np.ones(pixels.shape, bool)
-    ilm, bm = boundaries.at(np.arange(pixels.shape[1], dtype=float)).rows[
-        [Boundary.ILM, Boundary.BM]
-    ]
+    ilm, bm = boundaries.rows_over(pixels)[[Boundary.ILM, Boundary.BM]]
     if not np.isnan(ilm).all():
         ilm, bm, rows = bridge(ilm), bridge(bm), np.arange(len(pixels))[:, None]
         thickness = np.median(bm - ilm)

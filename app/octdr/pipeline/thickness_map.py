@@ -6,13 +6,13 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.ndimage import binary_propagation
 
-from octdr.anatomy import Boundary, Layer
+from octdr.anatomy import THICKEST_INNER_UM, Boundary, Layer
 from octdr.arrays import Floats, Mask
 from octdr.findings import FLUID
 from octdr.options import Laterality
 from octdr.pipeline.etdrs import EtdrsGrid
 from octdr.pipeline.fundus_grid import FundusGrid
-from octdr.pipeline.volume import THICKEST_INNER_UM, FrameSummary
+from octdr.pipeline.volume import FrameSummary
 from octdr.reading import Recording
 from octdr.reading.raster import MAX_GAP_UM, MIN_LINES
 from octdr.result import QualityIssue

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 import numpy as np
 from scipy.ndimage import gaussian_filter1d
 
-from octdr.anatomy import Boundary
+from octdr.anatomy import THICKEST_INNER_UM, Boundary
 from octdr.findings import Limits, Sign
 from octdr.pipeline.analysis import FrameAnalysis
 from octdr.result import FindingCode, QualityIssue, ScanInfo
@@ -14,8 +14,6 @@ from octdr.segmentation.boundaries import Boundaries
 from octdr.segmentation.quality import Problem
 
 PIT_HALF_WIDTH_UM = 100.0
-THICKEST_INNER_UM = 150.0
-"""Of healthy inner layers. Cysts swell them further, and would drive the search away."""
 INNER_UM_PER_OFFSET_UM = 0.1
 """How much the locator's word counts beside the thickness of the inner layers."""
 OFF_CENTRE_UM = 40.0
@@ -67,7 +65,7 @@ class FrameSummary:
     @property
     def left(self) -> int:
         """The image column of the B-scan's first."""
-        return self.info.crop.left if self.info.crop else 0
+        return self.info.origin[0]
 
 
 def foveal_frame(frames: Sequence[FrameSummary]) -> FrameSummary:

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from octdr.anatomy import Boundary, ColumnKind
+from octdr.anatomy import THICKEST_INNER_UM, Boundary, ColumnKind
 from octdr.arrays import Floats, Pixels
 from octdr.segmentation import views
 from octdr.segmentation.boundaries import Boundaries
@@ -19,8 +19,6 @@ BEYOND_THE_EDGE = np.zeros(4)
 SEARCH_UM = 250.0
 """How far the locator is expected to miss."""
 THICKNESS_SCALE_UM = 12.0
-THICKEST_UM = 150.0
-"""Of healthy inner layers. Cysts swell them further, and would drive the estimate far away."""
 
 
 @dataclass(frozen=True)
@@ -108,5 +106,5 @@ def refine_fovea(boundaries: Boundaries, overview: Overview) -> float:
     columns, rows = boundaries.columns[boundaries.present], boundaries.rows[:, boundaries.present]
     inner_um = (rows[Boundary.INL_OPL] - rows[Boundary.ILM]) * overview.axial_um
     distance = (columns - overview.fovea_column) * overview.lateral_um / SEARCH_UM
-    cost = np.minimum(inner_um, THICKEST_UM) / THICKNESS_SCALE_UM + distance**2 / 2
+    cost = np.minimum(inner_um, THICKEST_INNER_UM) / THICKNESS_SCALE_UM + distance**2 / 2
     return float(np.average(columns, weights=np.exp(cost.min() - cost)))

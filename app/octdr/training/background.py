@@ -13,7 +13,7 @@ SIZE = 8
 
 def background_features(pixels: Pixels, boundaries: Boundaries) -> Floats:
     """The image's size, and the tone and noise of its top rows where the retina is far below."""
-    surface = boundaries.at(np.arange(pixels.shape[1], dtype=float)).rows[Boundary.ILM]
+    surface = boundaries.rows_over(pixels)[Boundary.ILM]
     top = pixels[:ROWS, ~(surface < ROWS + CLEARANCE_ROWS)].astype(float)
     if min(top.shape) < 2:
         return np.array([*pixels.shape, *np.zeros(SIZE - 2)])

@@ -119,7 +119,7 @@ def altered(analysis: FrameAnalysis, view: str, analyser: Analyser) -> FrameAnal
     if VIEWS[view] is original:
         return analysis
     pixels = analysis.scan.pixels
-    rows = analysis.segmentation.boundaries.at(np.arange(pixels.shape[1], dtype=float)).rows
+    rows = analysis.segmentation.boundaries.rows_over(pixels)
     samples = VIEWS[view](Traced(pixels, rows))
     info = ScanInfo(width=samples.shape[1], height=len(samples))
     scan = to_scan(Frame(samples, info))  # As an upload of that copy would be read.
