@@ -35,6 +35,7 @@ MIN_EDGE = 0.3
 EDGE_SAMPLES = 200
 MIN_SEAM = 0.4
 """The step between two B-scans that touch, as a share of the contrast in depth."""
+_HALF_ROOTS = np.sqrt(np.arange(256, dtype=np.float32)) / 2
 
 
 class Box(NamedTuple):
@@ -68,7 +69,10 @@ def overview(grey: Pixels) -> Floats:
     half = 2 * columns, 2 * rows
     mean = cv2.resize(samples, half, interpolation=cv2.INTER_AREA)
     roughness = cv2.absdiff(mean, cv2.resize(samples, half, interpolation=cv2.INTER_NEAREST))
-    return np.stack([mean * np.float32(1 / 64), np.sqrt(roughness, dtype=np.float32) / 2])
+    view = np.empty((2, *mean.shape), np.float32)
+    np.multiply(mean, np.float32(1 / 64), out=view[0])
+    cv2.LUT(roughness, _HALF_ROOTS, view[1])
+    return view
 
 
 def find_b_scans(grey: Pixels, network: "InferenceSession | None" = None) -> list[Box]:
@@ -77,40 +81,42 @@ def find_b_scans(grey: Pixels, network: "InferenceSession | None" = None) -> lis
         return []
     inputs = {"overview": overview(grey)[None]}
     panels, cores = (network or shipped_network()).run(None, inputs)[0][0]
-    _, _, stats, _ = cv2.connectedComponentsWithStats((cores > 0.5).view(np.uint8))
-    found = (Box(x, y, x + width, y + height) for x, y, width, height, _ in stats[1:].tolist())
+    is_core = (cores > 0.5).view(np.uint8)
+    outlines, _ = cv2.findContours(is_core, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)
+    found = (Box(x, y, x + w, y + h) for x, y, w, h in map(cv2.boundingRect, outlines[::-1]))
     sure = [core for core in found if cores[core.window].max() > SURE]
     sure.sort(key=lambda core: -core.width * core.height)
-    least = np.multiply(MIN_SIZE, CORE_SHARE) * MAP_SHAPE[::-1] / grey.shape[::-1]
-    others = [core for core in sure[1:] if np.all((core.width, core.height) >= least)]
-    kept = sure[:1] + [core for core in others if not _are_one_retina(grey, panels, sure[0], core)]
+    kept = sure[:1] + [core for core in sure[1:] if _is_another(grey, panels, sure[0], core)]
     return [_panel(grey, panels, core) for core in kept]
 
 
-def _are_one_retina(grey: Pixels, panels: Floats, *cores: Box) -> bool:
-    """A cursor or a steep lesion can part a core, but the layers run on across it."""
-    first, second = sorted(cores)
-    box, across = _panel(grey, panels, first), grey.shape[1] / MAP_SHAPE[1]
-    if first.right > second.left or box != _panel(grey, panels, second):
+def _is_another(grey: Pixels, panels: Floats, largest: Box, core: Box) -> bool:
+    """Not a thumbnail, nor part of the largest: a cursor or a steep lesion can split a core."""
+    down, across = np.divide(grey.shape, MAP_SHAPE)
+    if np.any((core.width * across, core.height * down) < np.multiply(MIN_SIZE, CORE_SHARE)):
         return False
+    first, second = sorted((largest, core))
+    box = _panel(grey, panels, first)
+    if first.right > second.left or box != _panel(grey, panels, second):
+        return True
     start, stop = int(first.right * across), int(second.left * across)
     between = grey[box.top : box.bottom, min(start, max(stop - 16, 0)) : max(stop, 16)]
     coarse = cv2.resize(between, (between.shape[1], 64), interpolation=cv2.INTER_AREA)
     # The median wipes out a cursor, and keeps a seam.
     profiles = np.median(sliding_window_view(coarse, 11, axis=1), axis=2)
     steps = np.abs(profiles[:, 4:] - profiles[:, :-4]).mean(axis=0)
-    return bool(steps.max(initial=0) < MIN_SEAM * profiles.std(axis=0).mean())
+    return bool(steps.max(initial=0) >= MIN_SEAM * profiles.std(axis=0).mean())
 
 
 def _panel(grey: Pixels, panels: Floats, core: Box) -> Box:
     height, width = grey.shape
     across, down = width / MAP_SHAPE[1], height / MAP_SHAPE[0]
     rows, columns = core.window
-    left, right = _extent(panels[rows].mean(axis=0), (core.left + core.right) // 2) * across
-    top, bottom = _extent(panels[:, columns].mean(axis=1), (core.top + core.bottom) // 2) * down
-    gaps = np.array([left / width, top / height, 1 - right / width, 1 - bottom / height])
+    left, right = _extent(panels[rows], (core.left + core.right) // 2, across)
+    top, bottom = _extent(panels[:, columns].T, (core.top + core.bottom) // 2, down)
+    gaps = left / width, top / height, 1 - right / width, 1 - bottom / height
     # A margin goes all the way round, and a wedge or padding does not.
-    if gaps.max() < BORDER_SHARE and gaps.min() < 0.5 / MAP_SHAPE[1]:
+    if max(gaps) < BORDER_SHARE and min(gaps) < 0.5 / MAP_SHAPE[1]:
         return Box(0, 0, width, height)
     by_column, by_row = grey[int(top) : int(bottom) + 1].T, grey[:, int(left) : int(right) + 1]
     box = Box(
@@ -122,14 +128,14 @@ def _panel(grey: Pixels, panels: Floats, core: Box) -> Box:
     return box if min(box.width, box.height) > 0 else Box(0, 0, width, height)
 
 
-def _extent(profile: Floats, middle: int) -> Floats:
-    """Where the profile falls through a half on each side of `middle`, to a fraction of a cell."""
-    reaches = []
+def _extent(band: Floats, middle: int, cell: float) -> tuple[float, float]:
+    """Where the band's mean falls through a half on each side of `middle`, in pixels."""
+    profile, reaches = (band.sum(axis=0) / len(band)).tolist(), []
     for side in (profile[:middle][::-1], profile[middle:]):
-        inside = int(np.argmax(np.append(side, 0) < 0.5))
+        inside = next((index for index, share in enumerate(side) if share < 0.5), len(side))
         whole = max(inside - 1, 0)
-        reaches.append(whole + side[whole : inside + 1].sum())
-    return np.array([middle - reaches[0], middle + reaches[1]], float)
+        reaches.append(whole + sum(side[whole : inside + 1]))
+    return (middle - reaches[0]) * cell, (middle + reaches[1]) * cell
 
 
 def _snap(lines: Pixels, guess: float, cell: float) -> int:
