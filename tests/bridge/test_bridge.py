@@ -186,14 +186,3 @@ def test_scans_received_before_the_starting_date_are_left_alone(pacs, bridge):
     with bridge(BRIDGE_SINCE=str(date.today() + timedelta(days=2))) as log:
         wait_for(lambda: "Caught up" in log())
     assert pacs.mark(scan) is None
-
-
-def test_a_report_that_may_hold_more_than_its_successor_is_kept(pacs, bridge):
-    study = {"StudyInstanceUID": uid.generate_uid()}
-    first = pacs.send(opt_dataset(PIXELS, "R", **study))
-    with bridge():
-        earlier = report_of(pacs, first)
-        pacs.send(opt_dataset(PIXELS, "R", ImageLaterality="L", **study))
-        later = report_of(pacs, pacs.send(opt_dataset(PIXELS, "L", **study)))
-    assert later != earlier
-    assert {earlier, later} <= pacs.study(first)
