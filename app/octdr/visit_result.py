@@ -44,9 +44,12 @@ class Visit(Record):
     id: str
     """The caller's X-Request-ID, or a new one."""
     outcome: Outcome
-    """Referred if either eye is. Otherwise `ungradable` if either is, and else `no_dr`."""
+    """Referred if either eye is. Otherwise `ungradable` if either is, or if a scan is
+    `unexamined`, and else `no_dr`."""
     refer: bool | None
     priority: Priority | None
     eyes: list[Eye]
     """The right, the left, then the scans whose eye is unknown."""
     notes: list[QualityIssue]
+    unexamined: int = 0
+    """How many more of today's scans there are, which the caller could not have examined."""

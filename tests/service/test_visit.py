@@ -27,6 +27,12 @@ def test_the_route_gives_the_librarys_answer_whatever_the_fields_order(client, s
     assert PATIENT_ID not in response.text + json.dumps(server.logged("both eyes"))
 
 
+@pytest.mark.parametrize(("scan", "refer"), [(LEFT, None), (RIGHT, True)], ids=["well", "ill"])
+def test_a_visit_with_a_scan_left_out_is_never_all_clear(client, scan, refer):
+    visit = client.post("/visit?unexamined=1", files={"file": scan}).json()
+    assert (visit["refer"], visit["notes"][0]["code"]) == (refer, "scans_unexamined")
+
+
 @pytest.mark.parametrize(
     ("path", "files", "code"),
     [

@@ -51,11 +51,13 @@ class VisitExamination:
     eyes: list[EyeExamination]
     """The right, the left, then one for each scan whose eye is unknown."""
     notes: list[QualityIssue]
+    unexamined: int = 0
 
     @cached_property
     def result(self) -> Visit:
         eyes = [eye.result for eye in self.eyes]
-        outcome = min((eye.outcome for eye in eyes), key=_OF_A_VISIT.index)
+        unknown = [Outcome.UNGRADABLE] if self.unexamined else []
+        outcome = min([*unknown, *(eye.outcome for eye in eyes)], key=_OF_A_VISIT.index)
         return Visit(
             id=self.id,
             outcome=outcome,
@@ -63,6 +65,7 @@ class VisitExamination:
             priority=_highest([eye.priority for eye in eyes]),
             eyes=eyes,
             notes=self.notes,
+            unexamined=self.unexamined,
         )
 
 
@@ -73,6 +76,7 @@ def examine_visit(
     options: Options,
     id: str | None = None,
     stated: Mapping[str, Options] | None = None,
+    unexamined: int = 0,
 ) -> VisitExamination:
     """`options` apply to every file, but for what is `stated` of one, such as `file.2`. Each file
     is taken from its iterable when its turn comes.
@@ -106,7 +110,8 @@ def examine_visit(
         if (scans := _of_eye(today, side))
     ]
     eyes += [EyeExamination(None, [scan], []) for scan in _of_eye(today, None)]
-    return VisitExamination(id, eyes, list(_notes(eyes, len(earlier), patients)))
+    notes = list(_notes(eyes, len(earlier), patients, unexamined))
+    return VisitExamination(id, eyes, notes, unexamined)
 
 
 def _of_eye(scans: Sequence[Examination], side: Laterality | None) -> list[Examination]:
@@ -122,8 +127,14 @@ def _highest(priorities: Sequence[Priority | None]) -> Priority | None:
 
 
 def _notes(
-    eyes: Sequence[EyeExamination], priors: int, patients: Sequence[Patient]
+    eyes: Sequence[EyeExamination], priors: int, patients: Sequence[Patient], unexamined: int
 ) -> Iterator[QualityIssue]:
+    if unexamined:
+        yield QualityIssue(
+            code="scans_unexamined",
+            advice=f"{unexamined} scan(s) of this visit could not be examined, and may show "
+            "disease. Export them again, or have a clinician read them.",
+        )
     sides = [eye.laterality for eye in eyes]
     if None in sides:
         yield QualityIssue(

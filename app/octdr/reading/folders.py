@@ -3,7 +3,7 @@
 import io
 import zipfile
 from collections import defaultdict
-from collections.abc import Hashable, Sequence
+from collections.abc import Hashable, Iterable, Sequence
 from contextlib import suppress
 from pathlib import Path
 
@@ -26,10 +26,14 @@ def read_scan(source: str | Path | bytes) -> bytes:
 def pack(files: Sequence[Path], folder: Path) -> bytes:
     limits.check_members(len(files))
     limits.check_bytes(sum(file.stat().st_size for file in files))
+    return zipped((str(file.relative_to(folder)), file.read_bytes()) for file in files)
+
+
+def zipped(members: Iterable[tuple[str, bytes]]) -> bytes:
     buffer = io.BytesIO()
-    with zipfile.ZipFile(buffer, "w", strict_timestamps=False) as archive:
-        for file in files:
-            archive.write(file, str(file.relative_to(folder)).encode(errors="replace").decode())
+    with zipfile.ZipFile(buffer, "w") as archive:
+        for name, data in members:
+            archive.writestr(name.encode(errors="replace").decode(), data)
     return buffer.getvalue()
 
 

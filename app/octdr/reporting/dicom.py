@@ -115,12 +115,14 @@ def _series(examined: Examined, filing: Filing, number: int) -> dict[str, Any]:
     result = examined.result
     urgent = ", high priority" if result.priority is Priority.HIGH else ""
     eyes = "+".join({each.scan.laterality or "?": None for each in wording.results(result)})
+    covers = "incomplete" if wording.is_incomplete(result) else eyes
+    description = f"octdr (research): {wording.verdict(result).label}{urgent} ({covers})"
     return {
         "series_instance_uid": as_uid(filing.identifier(f"series {number}")),
         "sop_instance_uid": as_uid(filing.identifier(f"instance {number}")),
         "series_number": number,
         "instance_number": 1,
-        "series_description": f"octdr (research): {wording.verdict(result).label}{urgent} ({eyes})",
+        "series_description": description,
         "manufacturer": "octdr",
         "software_versions": version("octdr"),
         "specific_character_set": "ISO_IR 192",

@@ -57,13 +57,13 @@ def deciding_scan(eye: EyeExamination) -> Examination:
 def file_under(examined: Examined, subject: str | None) -> Filing:
     """The pipeline has already refused a visit whose files name different patients."""
     scans = scans_of(examined)
-    is_visit = isinstance(examined, VisitExamination)
+    kind = examined.unexamined if isinstance(examined, VisitExamination) else "scan"
     eyes = examined.eyes if isinstance(examined, VisitExamination) else []
     priors = [prior for eye in eyes for prior in eye.priors]
     sources = [each.scan.source or Dataset() for each in (*scans, *priors)]
     source = max(sources, key=lambda source: bool(header_text(source, "PatientID")))
     patient_id = _agreed_patient_id(header_text(source, "PatientID"), (subject or "").strip())
-    inputs = (sorted(map(_inputs, scans)), sorted(map(_inputs, priors)), is_visit, patient_id)
+    inputs = (sorted(map(_inputs, scans)), sorted(map(_inputs, priors)), kind, patient_id)
     return Filing(
         patient_id=patient_id or None,
         issuer=header_text(source, "IssuerOfPatientID") or None,

@@ -55,7 +55,8 @@ def write(examined: Examined, subject: str | None) -> bytes:
             text(line, Style.SMALL) for line in (wording.provenance(scans[0].result.model), trace)
         ]
         # Shrinking keeps each to one page however much advice there is.
-        framed = KeepInFrame(WIDTH, HEIGHT, [*_heading(), *page, _rule(), *footer], mode="shrink")
+        whole = [*_heading(examined.result), *page, _rule(), *footer]
+        framed = KeepInFrame(WIDTH, HEIGHT, whole, mode="shrink")
         story += [framed, PageBreak()]
     document.build(story[:-1])
     return buffer.getvalue()
@@ -117,8 +118,10 @@ def _scan_page(examination: Examination, filing: Filing) -> Story:
     return [*story, assessment, *pictures, *_advice(result), *_layers(examination)]
 
 
-def _heading() -> Story:
-    title = text("OCT analysis for diabetic retinopathy", Style.TITLE)
+def _heading(judged: wording.Judged) -> Story:
+    """A page may be read alone, so each one tells of an incomplete visit."""
+    caveat = ": incomplete visit" if wording.is_incomplete(judged) else ""
+    title = text(f"OCT analysis for diabetic retinopathy{caveat}", Style.TITLE)
     return [title, text(f"Preliminary. {wording.STATUS}", Style.SMALL), _rule()]
 
 

@@ -64,6 +64,12 @@ VISIT_VERDICTS = VERDICTS | {
         VERDICTS[Outcome.UNGRADABLE], headline="An eye could not be graded"
     ),
 }
+INCOMPLETE = Verdict(
+    "Not all scans examined",
+    "Not all scans were examined",
+    VERDICTS[Outcome.UNGRADABLE].action,
+    "Disease is not ruled out in either eye, whatever the other scans show.",
+)
 URGENT_ACTION = "Refer, high priority"
 EXPORT_ACTION = "Export the scan again"
 EXPORT_PROBLEMS = ("false_colour", "several_b_scans", "too_few_greys", "low_resolution")
@@ -139,7 +145,16 @@ NORMAL_CENTRE_UM = [round(um) for um in normal_range_um("centre")]
 
 
 def verdict(judged: Judged) -> Verdict:
-    return (VERDICTS if isinstance(judged, Result) else VISIT_VERDICTS)[judged.outcome]
+    found = (VERDICTS if isinstance(judged, Result) else VISIT_VERDICTS)[judged.outcome]
+    if not is_incomplete(judged):
+        return found
+    if judged.refer:
+        return replace(found, headline=f"{found.headline}. {INCOMPLETE.headline}")
+    return INCOMPLETE
+
+
+def is_incomplete(judged: Judged) -> bool:
+    return isinstance(judged, Visit) and judged.unexamined > 0
 
 
 def results(judged: Judged) -> list[Result]:

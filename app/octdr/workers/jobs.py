@@ -64,6 +64,9 @@ class Report(Diagnose):
 class ExamineVisit(Diagnose):
     """Of a visit. Its files follow one another in the upload."""
 
+    unexamined: int = Field(
+        0, ge=0, description="How many of today's scans are left out, such as refused files."
+    )
     files: SkipJsonSchema[tuple[tuple[str, int], ...]] = ()
     """Each one's form field, and its length."""
     stated: SkipJsonSchema[dict[str, Options]] = {}

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from PIL import Image
 
 from octdr.errors import FileAccessError, TooLargeError, as_octdr_error
-from octdr.pipeline import Pipeline, examine_visit
+from octdr.pipeline import Examination, Pipeline, VisitExamination, examine_visit
 from octdr.reading.folders import pack
 from octdr.reading.limits import MAX_UPLOAD_BYTES, check_bytes
 from octdr.reporting import write_report
@@ -49,13 +49,12 @@ def _answer(pipeline: Pipeline, job: Diagnose | Segment, data: bytes) -> Answer:
     if isinstance(job, Segment):
         tracing = pipeline.segment(data, job, job.segmenter).model_dump_json().encode()
         return Answer(json=tracing, content=tracing)
-    examined = (
-        examine_visit(
-            pipeline, _files(job, data, "file"), _files(job, data, "prior"), job, job.id, job.stated
-        )
-        if isinstance(job, ExamineVisit)
-        else pipeline.examine(data, job, job.id)
-    )
+    examined: Examination | VisitExamination
+    if isinstance(job, ExamineVisit):
+        today, priors = _files(job, data, "file"), _files(job, data, "prior")
+        examined = examine_visit(pipeline, today, priors, job, job.id, job.stated, job.unexamined)
+    else:
+        examined = pipeline.examine(data, job, job.id)
     report = write_report(examined, job.format, job.subject)
     is_json = report.media_type == "application/json"
     json = report.content if is_json else report.result.model_dump_json().encode()
