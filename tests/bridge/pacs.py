@@ -3,13 +3,13 @@
 import json
 import subprocess
 import threading
-from contextlib import contextmanager
-from http.server import BaseHTTPRequestHandler, HTTPServer
+from contextlib import contextmanager, suppress
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import httpx
 
 from tests.reporting.tools import require, run
-from tests.server import free_port, wait_for
+from tests.server import PATIENCE_S, free_port, wait_for
 
 LOGIN = ("bridge", "password-for-the-bridge")
 
@@ -24,6 +24,37 @@ def running(command, log, env=None):
             yield process
         finally:
             process.kill()
+
+
+@contextmanager
+def proxy(target, fault):
+    """Yields its URL. It answers with the status and code from `fault(path, body)`, if any."""
+
+    class Relay(BaseHTTPRequestHandler):
+        def relay(self):
+            body = self.rfile.read(int(self.headers.get("Content-Length", 0)))
+            if failure := fault(self.path, body):
+                answer = httpx.Response(failure[0], json={"code": failure[1], "detail": ""})
+            else:
+                headers = dict(self.headers)
+                answer = client.request(self.command, self.path, content=body, headers=headers)
+            with suppress(ConnectionError):  # The test has ended the bridge.
+                self.send_response(answer.status_code)
+                self.send_header("ETag", answer.headers.get("ETag", ""))
+                self.end_headers()
+                self.wfile.write(answer.content)
+
+        do_GET = do_POST = do_PUT = do_DELETE = relay
+
+    with (
+        httpx.Client(base_url=target, trust_env=False, timeout=PATIENCE_S) as client,
+        ThreadingHTTPServer(("127.0.0.1", 0), Relay) as server,
+    ):
+        threading.Thread(target=server.serve_forever).start()
+        try:
+            yield f"http://127.0.0.1:{server.server_port}"
+        finally:
+            server.shutdown()
 
 
 class Pacs:
@@ -70,30 +101,6 @@ class Pacs:
         dataset.save_as(path, enforce_file_format=True)
         run("storescu", "--required", "-aet", "SCANNER", "127.0.0.1", self.dicom_port, path)
         return self.rest.post("/tools/lookup", content=dataset.SOPInstanceUID).json()[0]["ID"]
-
-    @contextmanager
-    def failing_on(self, instance):
-        """The URL of a proxy that answers 500 to everything about one instance."""
-        rest = self.rest
-
-        class Relay(BaseHTTPRequestHandler):
-            def relay(self):
-                body = self.rfile.read(int(self.headers.get("Content-Length", 0)))
-                revision = {name: self.headers[name] for name in self.headers if name == "If-Match"}
-                response = rest.request(self.command, self.path, content=body, headers=revision)
-                self.send_response(500 if instance in self.path else response.status_code)
-                self.send_header("ETag", response.headers.get("ETag", ""))
-                self.end_headers()
-                self.wfile.write(response.content)
-
-            do_GET = do_POST = do_PUT = do_DELETE = relay
-
-        with HTTPServer(("127.0.0.1", 0), Relay) as proxy:
-            threading.Thread(target=proxy.serve_forever).start()
-            try:
-                yield f"http://127.0.0.1:{proxy.server_port}"
-            finally:
-                proxy.shutdown()
 
     def mark(self, instance):
         return self.rest.get(f"/instances/{instance}/metadata?expand").json().get("31850")

@@ -1,18 +1,20 @@
 import io
 from datetime import date, timedelta
+from threading import Event
 
 import pytest
 from pydicom import dcmread, uid
 
 from octdr.bridge import Bridge
 from octdr.simulation import Condition, simulate
-from tests.bridge.pacs import running
+from tests.bridge.pacs import proxy, running
 from tests.dicoms import PATIENT_ID, opt_dataset
-from tests.reporting.tools import require
-from tests.server import OCTDR, environment, free_port, wait_for
+from tests.reporting.tools import require, run
+from tests.server import OCTDR, PATIENCE_S, environment, free_port, wait_for
 from tests.volumes import split
 
 PIXELS = simulate().pixels
+INCOMPLETE = "octdr (research): Not all scans examined (incomplete)"
 
 
 def report_of(pacs, scan):
@@ -26,6 +28,10 @@ def documents(pacs, scan):
     stored = (pacs.rest.get(f"/instances/{each}/file").content for each in pacs.study(scan))
     files = (dcmread(io.BytesIO(content)) for content in stored)
     return sorted((each for each in files if each.Modality != "OPT"), key=lambda e: e.SeriesNumber)
+
+
+def descriptions(pacs, scan):
+    return [each.SeriesDescription for each in documents(pacs, scan)]
 
 
 def test_a_scan_sent_by_c_store_gets_one_report_in_its_study(pacs, bridge):
@@ -48,8 +54,7 @@ def test_both_eyes_rasters_get_one_report_which_a_late_scan_replaces(pacs, bridg
     scans = [pacs.send(frame) for raster in rasters for frame in split(raster)]
     with bridge():
         (first,) = {report_of(pacs, scan) for scan in scans}
-        descriptions = [each.SeriesDescription for each in documents(pacs, scans[0])]
-        assert descriptions == ["octdr (research): No signs of DR (R+L)"] * 2
+        assert descriptions(pacs, scans[0]) == ["octdr (research): No signs of DR (R+L)"] * 2
         scans.append(pacs.send(opt_dataset(simulate(6, Condition.OEDEMA).pixels, "L", **study)))
         second = report_of(pacs, scans[-1])
         wait_for(lambda: {report_of(pacs, scan) for scan in scans} == {second})
@@ -68,13 +73,82 @@ def test_a_study_waits_until_it_is_stable_even_across_a_restart(stopped_pacs, or
         assert report_of(pacs, scan) in pacs.study(scan)
 
 
-def test_a_refused_scan_is_left_out_of_its_visit(pacs, bridge):
+@pytest.mark.parametrize(
+    ("tags", "code"),
+    [
+        ({"ImageLaterality": "L"}, "laterality_conflict"),
+        ({"SOPClassUID": uid.RawDataStorage}, "vendor_file"),
+    ],
+    ids=["both eyes", "raw data"],
+)
+def test_a_refused_scan_leaves_no_report_that_reads_as_all_clear(pacs, bridge, tags, code):
     study = {"StudyInstanceUID": uid.generate_uid()}
-    refused = pacs.send(opt_dataset(PIXELS, "R", ImageLaterality="L", **study))
     scans = [pacs.send(opt_dataset(PIXELS, eye, **study)) for eye in "RL"]
     with bridge():
-        assert len({report_of(pacs, scan) for scan in scans}) == 1
-    assert pacs.mark(refused).startswith("refused laterality_conflict")
+        (clear,) = {report_of(pacs, scan) for scan in scans}
+        refused = pacs.send(opt_dataset(PIXELS, "R", **tags, **study))
+        wait_for(lambda: clear not in {report_of(pacs, scan) for scan in scans})
+    assert pacs.mark(refused).startswith(f"refused {code}")
+    assert descriptions(pacs, refused) == [INCOMPLETE] * 2
+    sr, pdf = documents(pacs, refused)
+    pages = run("pdftotext", "-", "-", input=pdf.EncapsulatedDocument).stdout.decode().split("\f")
+    assert all("incomplete visit" in page for page in pages[:-1])
+    texts = " ".join(each.value for each in sr.iterall() if each.keyword == "TextValue")
+    for text in (pages[0], texts):
+        assert "Not all scans were examined" in text
+        assert "1 scan(s) of this visit could not be examined" in text
+
+
+@pytest.mark.parametrize("answer", [(500, "internal_error"), (503, "timed_out")], ids=str)
+def test_a_study_is_reported_without_a_scan_that_keeps_failing(pacs, bridge, service, answer):
+    study = {"StudyInstanceUID": uid.generate_uid()}
+    sound, broken = (opt_dataset(PIXELS, eye, **study) for eye in "RL")
+    causes = [broken.SOPInstanceUID.encode()]
+    sound, broken = pacs.send(sound), pacs.send(broken)
+    with (
+        proxy(service.url, lambda _, body: any(each in body for each in causes) and answer) as url,
+        bridge(BRIDGE_OCTDR_URL=url),
+    ):
+        report_of(pacs, sound)
+        assert pacs.mark(broken).startswith("failed")
+        assert descriptions(pacs, sound) == [INCOMPLETE] * 2
+        causes.clear()
+        wait_for(lambda: pacs.mark(broken) == pacs.mark(sound))
+    assert descriptions(pacs, sound) == ["octdr (research): No signs of DR (R+L)"] * 2
+
+
+def test_a_scan_that_hangs_holds_up_no_other_study(pacs, bridge, service):
+    hanging, taken, over = opt_dataset(PIXELS), Event(), Event()
+
+    def hang(_, body):
+        if hanging.SOPInstanceUID.encode() in body:
+            taken.set()
+            over.wait(PATIENCE_S * 2)
+            return 504, "timed_out"
+        return None
+
+    with proxy(service.url, hang) as url, bridge(BRIDGE_OCTDR_URL=url):
+        stuck = pacs.send(hanging)
+        wait_for(taken.is_set)
+        report_of(pacs, pacs.send(opt_dataset(PIXELS)))
+        assert pacs.mark(stuck) is None
+        over.set()
+        wait_for(lambda: pacs.mark(stuck))
+
+
+def test_a_referral_is_kept_though_orthanc_has_since_lost_its_scan(stopped_pacs, bridge):
+    study = {"StudyInstanceUID": uid.generate_uid()}
+    with stopped_pacs.running() as pacs:
+        lost = pacs.send(opt_dataset(simulate(6, Condition.OEDEMA).pixels, "R", **study))
+        (file,) = (pacs.folder / "db").glob("*/*/*")
+        with bridge():
+            report_of(pacs, lost)
+    file.unlink()
+    with stopped_pacs.running() as pacs, bridge():
+        report_of(pacs, pacs.send(opt_dataset(PIXELS, "L", **study)))
+        series = pacs.rest.get("/series?expand").json()
+    described = {each["MainDicomTags"].get("SeriesDescription") for each in series}
+    assert {INCOMPLETE, "octdr (research): Signs of DR, high priority (R)"} <= described
 
 
 def test_scans_that_make_no_visit_get_a_report_each(pacs, bridge):
@@ -154,7 +228,10 @@ def test_a_report_is_forwarded_once_the_other_pacs_answers(pacs, bridge, tmp_pat
 
 def test_an_instance_that_orthanc_cannot_serve_holds_up_no_other(pacs, bridge):
     broken, scan = (pacs.send(opt_dataset(PIXELS)) for _ in range(2))
-    with pacs.failing_on(broken) as url, bridge(ORTHANC_URL=url) as log:
+    with (
+        proxy(pacs.url, lambda path, _: broken in path and (500, "")) as url,
+        bridge(ORTHANC_URL=url) as log,
+    ):
         assert report_of(pacs, scan) in pacs.study(scan)
         wait_for(lambda: log().count(f"Will try instances/{broken} again") >= 2)
     assert pacs.mark(broken) is None

@@ -8,32 +8,31 @@ from typing import Any
 
 import httpx
 
+from octdr.errors import NotReadyError, TimedOutError, WorkerLostError
+
 TIMEOUT_S = 300
 REMEMBERED_ARRIVALS = 10_000
-_UNUSABLE_SCAN = {413, 415, 422}
+_REFUSALS, _FAILURES = {413, 415, 422}, {500, 502, 504}
 
 
 class PeerError(Exception):
     """A peer is down or said no. The message holds nothing from its reply, so it is safe to log."""
 
 
-class GoneError(PeerError):
+class FailedError(PeerError):
+    """A peer took a request and crashed or ran out of time, perhaps because of a file."""
+
+
+class GoneError(FailedError):
     """Orthanc no longer has what was asked for."""
 
 
-class NotReadyError(Exception):
-    """A peer is down, through no fault of any one scan."""
-
-
-class RefusedError(Exception):
+class RefusedError(FailedError):
     """octdr cannot use a file, and sending it again will not help."""
 
-    def __init__(self, response: httpx.Response) -> None:
-        try:
-            self.code, detail = response.json()["code"], response.json()["detail"]
-        except (ValueError, KeyError):  # A proxy in front of octdr has its own error pages.
-            self.code, detail = f"status_{response.status_code}", response.reason_phrase
-        super().__init__(detail)
+    def __init__(self, code: str, detail: str) -> None:
+        super().__init__(code)
+        self.detail = detail
 
 
 class Peer:
@@ -50,8 +49,10 @@ class Peer:
     def send(self, method: str, path: str, **request: Any) -> httpx.Response:
         try:
             response = self.client.request(method, path, **request)
-        except httpx.RequestError as error:
+        except (httpx.ConnectError, httpx.ConnectTimeout) as error:
             raise PeerError(f"{self.name} cannot be reached: {error}") from error
+        except httpx.RequestError as error:
+            raise FailedError(f"{self.name} gave no answer: {error}") from error
         if not response.is_success:
             raise self._error(response)
         return response
@@ -62,8 +63,9 @@ class Peer:
         except PeerError as error:
             raise NotReadyError(error) from error
 
-    def _error(self, response: httpx.Response) -> Exception:
-        return PeerError(f"{self.name} answered {response.status_code}")
+    def _error(self, response: httpx.Response) -> PeerError:
+        kind = FailedError if response.status_code in _FAILURES else PeerError
+        return kind(f"{self.name} answered {response.status_code}")
 
 
 class Orthanc(Peer):
@@ -113,7 +115,7 @@ class Orthanc(Peer):
             revision = None
         self.send("PUT", path, content=text, headers={"If-Match": revision} if revision else {})
 
-    def _error(self, response: httpx.Response) -> Exception:
+    def _error(self, response: httpx.Response) -> PeerError:
         error = super()._error(response)
         return GoneError(error) if response.status_code == HTTPStatus.NOT_FOUND else error
 
@@ -124,11 +126,17 @@ class Octdr(Peer):
     def __init__(self, url: str, key: str | None) -> None:
         super().__init__(url, headers={"Authorization": f"Bearer {key}"} if key else {})
 
-    def report(self, scans: Sequence[bytes], format: str) -> bytes:
-        files = [("file", scan) for scan in scans]
-        return self.send("POST", "visit", params={"format": format}, files=files).content
+    def report(self, scans: Sequence[bytes], format: str, unexamined: int) -> bytes:
+        params = {"format": format, "unexamined": unexamined}
+        return self.send("POST", "visit", params=params, files=[("file", s) for s in scans]).content
 
-    def _error(self, response: httpx.Response) -> Exception:
-        if response.status_code in _UNUSABLE_SCAN:
-            return RefusedError(response)
+    def _error(self, response: httpx.Response) -> PeerError:
+        try:
+            code, detail = response.json()["code"], response.json()["detail"]
+        except (ValueError, KeyError):  # A proxy in front of octdr has its own error pages.
+            code, detail = f"status_{response.status_code}", response.reason_phrase
+        if response.status_code in _REFUSALS:
+            return RefusedError(code, detail)
+        if code in (WorkerLostError.code, TimedOutError.code):
+            return FailedError(f"{self.name} answered {code}")
         return super()._error(response)

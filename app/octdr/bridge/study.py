@@ -2,29 +2,35 @@
 
 import io
 import logging
-import zipfile
+import threading
 from collections import defaultdict
 from collections.abc import Hashable, Iterator
-from contextlib import suppress
+from contextlib import contextmanager, suppress
+from typing import Self
 
 from pydicom import uid
 
-from octdr.bridge.peers import GoneError, Octdr, Orthanc, RefusedError
+from octdr.bridge.peers import FailedError, GoneError, Octdr, Orthanc, RefusedError
 from octdr.errors import InputError
 from octdr.options import ReportFormat
 from octdr.reading.dicom.series import volume_key
+from octdr.reading.folders import zipped
 from octdr.reading.recording import parsing
 from octdr.signatures import Format
 
-SECONDARY_CAPTURES = {f"{uid.SecondaryCaptureImageStorage}{end}" for end in ("", ".2", ".3", ".4")}
+OCT_BY_MODALITY = {
+    uid.RawDataStorage,  # Only its maker can read it, but a report must say that it is left out.
+    *(f"{uid.SecondaryCaptureImageStorage}{end}" for end in ("", ".2", ".3", ".4")),
+}
 FORMATS = (ReportFormat.DICOM_SR, ReportFormat.DICOM_PDF)
 MARK, REPORTS = "31850", "31851"
 """Metadata slots, which Orthanc leaves to its users from 1024 up: what became of an instance, and
 the reports that the bridge filed in a study."""
 UNSENT = "unsent"
 log = logging.getLogger("bridge")
+_parser = threading.Lock()  # `parsing` changes settings that all threads share.
 
-Scans = dict[tuple[str, ...], bytes]
+Files = dict[tuple[str, ...], bytes]
 """The file of each scan, by its instances."""
 
 
@@ -33,82 +39,103 @@ def is_reported(metadata: dict[str, str]) -> bool:
 
 
 def is_oct(orthanc: Orthanc, instance: str, metadata: dict[str, str]) -> bool:
-    if metadata.get("SopClassUid") in SECONDARY_CAPTURES:
+    if metadata.get("SopClassUid") in OCT_BY_MODALITY:
         return bool(orthanc.get(f"{instance}/series")["MainDicomTags"].get("Modality") == "OPT")
     return metadata.get("SopClassUid") == uid.OphthalmicTomographyImageStorage
 
 
-def report(orthanc: Orthanc, octdr: Octdr, study: str, to_forward: bool) -> list[str]:
-    """Gives the reports filed. It may stop anywhere: a report written again has the same UID."""
-    listed = sorted(f"instances/{each['ID']}" for each in orthanc.get(f"{study}/instances"))
-    metadata = {instance: orthanc.metadata(instance) for instance in listed}
-    scans = _scans(orthanc, [each for each in listed if is_oct(orthanc, each, metadata[each])])
-    written = list(_write(orthanc, octdr, scans))
-    if all(is_reported(metadata[each]) for instances, _ in written for each in instances):
-        return []  # Nothing came but a file that was refused.
-    stored = {instances: list(map(orthanc.store, files)) for instances, files in written}
-    reports = [each for filed in stored.values() for each in filed]
-    earlier = sorted(set(orthanc.metadata(study).get(REPORTS, "").split()) - set(reports))
-    # A scan that is refused now may be the one that an earlier report referred.
-    is_complete = set(sum(stored, ())) == set(sum(scans, ()))
-    for outdated in earlier if is_complete else ():
-        with suppress(GoneError):
-            orthanc.send("DELETE", outdated)
-    orthanc.set_metadata(study, REPORTS, " ".join(reports if is_complete else reports + earlier))
-    for each in reports if to_forward else ():
-        orthanc.set_metadata(each, MARK, UNSENT)
-    for instances, (first, *_) in stored.items():
-        for instance in instances:
-            orthanc.set_metadata(instance, MARK, f"reported {first.removeprefix('instances/')}")
-    log.info("Reported %s as %s", study, " ".join(reports))
-    return reports
+class Study:
+    """One try at reporting a study. It may stop anywhere: a report written again has its UID."""
 
+    def __init__(self, orthanc: Orthanc, octdr: Octdr, resource: str) -> None:
+        self.orthanc, self.octdr, self.resource = orthanc, octdr, resource
+        self.reports: list[str] = []
+        self.failure: FailedError | None = None  # Of a scan that is worth another try.
+        self._unexamined: list[tuple[str, ...]] = []
+        self._reported_before: set[str] = set()
 
-def _scans(orthanc: Orthanc, instances: list[str]) -> Scans:
-    """A volume that came as one instance a frame is one scan, as a ZIP."""
-    volumes: dict[Hashable, dict[str, bytes]] = defaultdict(dict)
-    for instance in instances:
-        file, key = orthanc.send("GET", f"{instance}/file").content, None
-        with suppress(InputError), parsing(Format.DICOM):  # The service will say what is wrong.
-            key = volume_key(io.BytesIO(file))
-        volumes[key or instance][instance] = file
-    return {tuple(files): _packed(list(files.values())) for files in volumes.values()}
+    def report(self, forward_to: str | None) -> Self:
+        covering = {}
+        for instances, documents in self._write(self._download()).items():
+            filed = [self.orthanc.store(document) for document in documents]
+            self.reports += filed
+            covering |= dict.fromkeys(instances, filed[0].removeprefix("instances/"))
+        for report in self.reports:
+            if forward_to and MARK not in self.orthanc.metadata(report):
+                self.orthanc.set_metadata(report, MARK, UNSENT)
+        if self.reports:
+            self._replace_earlier_reports()
+            log.info("Reported %s as %s", self.resource, " ".join(self.reports))
+        for instance, report in covering.items():
+            self.orthanc.set_metadata(instance, MARK, f"reported {report}")
+        return self
 
+    def _download(self) -> Files:
+        """A volume that came as one instance a frame is one scan, as a ZIP."""
+        volumes: dict[Hashable, dict[str, bytes]] = defaultdict(dict)
+        for id in sorted(each["ID"] for each in self.orthanc.get(f"{self.resource}/instances")):
+            instance, key = f"instances/{id}", None
+            with self._left_out_on_failure((instance,)):
+                metadata = self.orthanc.metadata(instance)
+                if not is_oct(self.orthanc, instance, metadata):
+                    continue
+                if is_reported(metadata):
+                    self._reported_before.add(instance)
+                file = self.orthanc.send("GET", f"{instance}/file").content
+                with _parser, suppress(InputError), parsing(Format.DICOM):  # octdr will refuse it.
+                    key = volume_key(io.BytesIO(file))
+                volumes[key or instance][instance] = file
+        return {
+            tuple(files): zipped(files.items()) if len(files) > 1 else next(iter(files.values()))
+            for files in volumes.values()
+        }
 
-def _packed(files: list[bytes]) -> bytes:
-    if len(files) == 1:
-        return files[0]
-    buffer = io.BytesIO()
-    with zipfile.ZipFile(buffer, "w") as archive:
-        for number, file in enumerate(files):
-            archive.writestr(f"{number}.dcm", file)
-    return buffer.getvalue()
+    def _write(self, files: Files) -> dict[tuple[str, ...], list[bytes]]:
+        """Each report in each format, by the instances that it covers.
 
+        If the visit fails, each scan is tried alone, and those that fail again are left out. If
+        the rest still make no visit, as when there are too many, each has a report of its own.
+        """
 
-def _write(
-    orthanc: Orthanc, octdr: Octdr, scans: Scans
-) -> Iterator[tuple[tuple[str, ...], list[bytes]]]:
-    """The instances that each report covers, and that report in each format.
+        def visit(*scans: tuple[str, ...]) -> dict[tuple[str, ...], list[bytes]]:
+            sent, left_out = [files[scan] for scan in scans], len(self._unexamined)
+            return {sum(scans, ()): [self.octdr.report(sent, each, left_out) for each in FORMATS]}
 
-    A scan that is refused is left out. If the rest still make no visit, as when there are too
-    many, each has a report of its own.
-    """
+        with suppress(FailedError):
+            return visit(*files) if files else {}
+        usable = []
+        for scan in files:
+            with self._left_out_on_failure(scan):
+                visit(scan)
+                usable.append(scan)
+        with suppress(FailedError):
+            return visit(*usable) if usable else {}
+        return {scan: visit(scan)[scan] for scan in usable}
 
-    def written(some: Scans) -> tuple[tuple[str, ...], list[bytes]]:
-        return sum(some, ()), [octdr.report(list(some.values()), format) for format in FORMATS]
-
-    with suppress(RefusedError):
-        yield from [written(scans)] if scans else []
-        return
-    apart = {}
-    for instances, file in scans.items():
+    @contextmanager
+    def _left_out_on_failure(self, instances: tuple[str, ...]) -> Iterator[None]:
         try:
-            apart[instances] = written({instances: file})
-        except RefusedError as refusal:
+            yield
+        except FailedError as error:
+            self.orthanc.check_ready()  # An outage is no fault of the scan's.
+            self.octdr.check_ready()
+            self._unexamined.append(instances)
+            if isinstance(error, RefusedError):
+                verb, mark = "Refused", f"refused {error}: {error.detail}"
+            else:
+                verb, mark, self.failure = "Left out", f"failed {error}", error
             for instance in instances:
-                orthanc.set_metadata(instance, MARK, f"refused {refusal.code}: {refusal}")
-                log.warning("Refused %s: %s", instance, refusal.code)
-    if 1 < len(apart) < len(scans):
-        yield from _write(orthanc, octdr, {instances: scans[instances] for instances in apart})
-    else:
-        yield from apart.values()
+                log.warning("%s %s: %s", verb, instance, error)
+                if instance not in self._reported_before:
+                    with suppress(FailedError):  # It may be Orthanc that fails on it.
+                        self.orthanc.set_metadata(instance, MARK, mark)
+
+    def _replace_earlier_reports(self) -> None:
+        """They stay if a scan that they cover is left out now, since it may have been referred."""
+        kept = {*self.orthanc.metadata(self.resource).get(REPORTS, "").split(), *self.reports}
+        if self._reported_before.isdisjoint(sum(self._unexamined, ())):
+            for outdated in kept.difference(self.reports):
+                with suppress(GoneError):
+                    self.orthanc.send("DELETE", outdated)
+            kept = set(self.reports)
+        self.orthanc.set_metadata(self.resource, REPORTS, " ".join(sorted(kept)))
