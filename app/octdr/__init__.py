@@ -17,7 +17,7 @@ from octdr.inference import environment_restored
 
 if TYPE_CHECKING:
     from octdr.pipeline import Examination, Pipeline
-    from octdr.reading.objects import ScanLike
+    from octdr.reading.sources import ScanLike
     from octdr.result import Result
     from octdr.visit_result import Visit
 
@@ -36,9 +36,9 @@ def diagnose(scan: ScanLike, models: str | Path | None = None, **options: Any) -
     """
     pipeline = _pipeline(_folder(models))
     from octdr.options import Options
-    from octdr.reading.objects import as_file
+    from octdr.reading.sources import read_scan
 
-    return _with_picture(pipeline.examine(as_file(scan), Options(**options)))
+    return _with_picture(pipeline.examine(read_scan(scan), Options(**options)))
 
 
 def diagnose_folder(
@@ -71,12 +71,12 @@ def visit(
     pipeline = _pipeline(_folder(models))
     from octdr.options import Options
     from octdr.pipeline import examine_visit
-    from octdr.reading.objects import as_file
+    from octdr.reading.sources import read_scan
 
     def read(given: Any) -> Iterable[bytes]:
         # One path, array or open file can be iterated too.
         several = isinstance(given, list | tuple | Iterator) and not hasattr(given, "read")
-        return map(as_file, given if several else [given])
+        return map(read_scan, given if several else [given])
 
     return examine_visit(pipeline, read(scans), read(prior), Options(**options)).result
 

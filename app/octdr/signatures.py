@@ -24,6 +24,7 @@ class Format(StrEnum):
     ZIP = "ZIP"
 
 
+IMAGE_FORMATS = frozenset({Format.PNG, Format.JPEG, Format.TIFF, Format.BMP})
 _READABLE = {
     Format.PNG: (b"\x89PNG",),
     Format.JPEG: (b"\xff\xd8\xff",),

@@ -6,7 +6,7 @@ from typer.testing import CliRunner
 
 from octdr.cli import app
 from octdr.inference import open_session
-from octdr.reading.pictures.panels import MAP_SHAPE, overview
+from octdr.reading.pictures.cropping import MAP_SHAPE, overview
 from octdr.simulation import simulate
 from tests.scans import simulated_png
 

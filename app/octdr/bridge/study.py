@@ -14,8 +14,8 @@ from octdr.bridge.peers import FailedError, GoneError, Octdr, Orthanc, RefusedEr
 from octdr.errors import InputError
 from octdr.options import ReportFormat
 from octdr.reading.dicom.series import volume_key
-from octdr.reading.folders import zipped
 from octdr.reading.recording import parsing
+from octdr.reading.sources import zipped
 from octdr.signatures import Format
 
 OCT_BY_MODALITY = {

@@ -40,7 +40,7 @@ def visit(
     """Examine one patient's eyes together, and compare them with earlier scans."""
     from octdr.bundle import Bundle
     from octdr.pipeline import Pipeline, examine_visit
-    from octdr.reading.folders import read_scan
+    from octdr.reading.sources import read_scan
     from octdr.reporting import write_report
     from octdr.workers.jobs import Diagnose
     from octdr.workers.pool import PoolSettings

@@ -14,7 +14,7 @@ from octdr.classification import Verdict
 from octdr.errors import InputError
 from octdr.evaluation.predictions import Predictions
 from octdr.pipeline import Pipeline, presentation
-from octdr.reading.folders import read_scan
+from octdr.reading.sources import read_scan
 from octdr.training import extraction
 from octdr.training.cohort import Cohort
 from octdr.training.manifest import Entry

@@ -1,10 +1,10 @@
 """The Spectralis' own exports: a HEYEX XML export, and the raw `.vol`.
 
-eyepy reads both, but whole, from paths, and at 57 MB.
+eyepy reads both, but only whole and from paths, and it would add 57 MB to the install.
 """
 
 import struct
-from abc import ABC, abstractmethod
+from abc import abstractmethod
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
@@ -15,21 +15,20 @@ from xml.etree.ElementTree import Element, TreeBuilder, XMLParser, fromstring
 
 import numpy as np
 
+from octdr.arrays import Samples
 from octdr.errors import NotAScanError, SeveralScansError, TooLargeError, UnreadableFileError
 from octdr.reading import limits
 from octdr.reading.dicom.facts import named_patient
-from octdr.reading.frames import Frame, Samples, stated_eye, stated_spacing
 from octdr.reading.images import ImageFile
 from octdr.reading.packing import Member
+from octdr.reading.pictures.cleaning import MISSING
 from octdr.reading.raster import UM_PER_MM, Raster, raster_of
-from octdr.result import ScanInfo
-from octdr.signatures import identify
+from octdr.reading.recording import Frame, Recording, damaged, parsing, stated_eye, stated_spacing
+from octdr.signatures import Format, identify
 
 _VOL_HEADER = struct.Struct("<12x3I3d2I28x4sQ2I36x21s3xd")
 _VOL_HEADER_BYTES = 2048
 _VOL_CIRCLE = 2
-_VOL_MISSING = 1e30
-"""Intensities run from 0 to 1, and the largest float marks a missing one."""
 _TICKS_A_DAY = 864e9
 
 
@@ -42,39 +41,30 @@ class _Line:
     is_circle: bool
 
 
-class _Export(ABC):
-    def __init__(self, lines: list[_Line], eyes: Sequence[object], **patient: str) -> None:
-        self._lines, self._eye, self._source = lines, stated_eye(eyes), named_patient(**patient)
-        self.frames = len(lines)
+class _Export(Recording):
+    _scale_source = "heyex"
+
+    def __init__(
+        self, format: Format, lines: list[_Line], eyes: Sequence[str], **patient: str
+    ) -> None:
+        super().__init__(format, len(lines))
+        self._lines, self._eye, self._header = lines, stated_eye(eyes), named_patient(**patient)
 
     @abstractmethod
-    def _decode(self, index: int) -> Samples: ...
+    def _samples(self, index: int) -> Samples: ...
 
-    def frame(self, index: int) -> Frame:
-        samples, line = self._decode(index), self._lines[index]
-        height, width = samples.shape[:2]
-        # The scale is not that of an image that was resized, or joined to its localizer.
-        axial_um, lateral_um = (width == line.width and line.spacing_um) or (None, None)
-        info = ScanInfo(
-            width=width,
-            height=height,
-            frames=self.frames,
-            frame=index,
-            laterality=self._eye,
-            axial_um=axial_um,
-            lateral_um=lateral_um,
-            scale_source="heyex" if axial_um else None,
-        )
-        return Frame(samples, info, self._source, line.is_circle)
-
-    def order(self) -> Sequence[int]:
-        return range(self.frames)
+    def decode(self, index: int) -> Frame:
+        samples, line = self._samples(index), self._lines[index]
+        # The scale does not hold for an image that was resized, or joined to its localizer.
+        spacing_um = line.spacing_um if samples.shape[1] == line.width else None
+        return Frame(samples, spacing_um, {"laterality": self._eye}, self._header, line.is_circle)
 
     def raster(self, lateral_um: float) -> Raster | None:
         if len({(line.width, line.spacing_um) for line in self._lines}) > 1:
             return None
-        ends = np.array([line.ends_mm for line in self._lines]) * UM_PER_MM
-        return raster_of(ends[:, :2], ends[:, 2:] - ends[:, :2])
+        with parsing(self.format):
+            ends = np.array([line.ends_mm for line in self._lines]) * UM_PER_MM
+            return raster_of(ends[:, :2], ends[:, 2:] - ends[:, :2])
 
 
 class VolFile(_Export):
@@ -89,26 +79,23 @@ class VolFile(_Export):
         first, size = _VOL_HEADER_BYTES + slo_width * slo_height, line_header + 4 * width * height
         starts = range(first, first + frames * size, size)
         if not starts or starts.stop > len(data) or not data.startswith(b"HSF-BS", starts[-1]):
-            raise UnreadableFileError("This .vol file is damaged or cut short. Export it again.")
-        self._frames = [
-            np.ndarray((height, width), "<f4", data, start + line_header) for start in starts
-        ]
+            raise damaged("This .vol file is damaged or cut short")
+        self._frames = [np.ndarray((height, width), "<f4", data, at + line_header) for at in starts]
         spacing, is_circle = stated_spacing((axial_mm, lateral_mm)), pattern == _VOL_CIRCLE
+        ends = (struct.unpack_from("<16x4d", data, start) for start in starts)
         super().__init__(
-            [
-                _Line(width, spacing, struct.unpack_from("<16x4d", data, s), is_circle)
-                for s in starts
-            ],
+            Format.VOL,
+            [_Line(width, spacing, ends_mm, is_circle) for ends_mm in ends],
             [_vol_text(eye)],
             PatientID=_vol_text(patient_id),
             PatientBirthDate=_vol_date(date(1899, 12, 30), birth_days),
             StudyDate=_vol_date(date(1601, 1, 1), exam_ticks / _TICKS_A_DAY),
         )
 
-    def _decode(self, index: int) -> Samples:
+    def _samples(self, index: int) -> Samples:
         """The fourth root, as HEYEX shows and exports it."""
         linear = self._frames[index]
-        shown = np.sqrt(np.sqrt(np.where(linear < _VOL_MISSING, linear, 0).clip(0, 1)))
+        shown = np.sqrt(np.sqrt(np.where(linear < MISSING, linear, 0).clip(0, 1)))
         return np.asarray(np.rint(255 * shown), np.uint8)
 
 
@@ -150,6 +137,7 @@ class XmlExport(_Export):
         # `ID` is HEYEX's own row number, so it is not passed off as the clinic's.
         clinics_id = _text(patient, "PatientID")
         super().__init__(
+            Format.ZIP,
             [_xml_line(image) for image in images],
             [_text(part, "Laterality") for part in (series, *images)],
             PatientID=clinics_id or _text(patient, "ID"),
@@ -160,9 +148,9 @@ class XmlExport(_Export):
             StudyDate=_xml_date(study, "StudyDate"),
         )
 
-    def _decode(self, index: int) -> Samples:
+    def _samples(self, index: int) -> Samples:
         data = self._images[index].read()
-        return ImageFile(data, identify(data)).frame(0).samples
+        return ImageFile(data, identify(data)).decode(0).samples
 
 
 def listed_images(xml: BinaryIO) -> list[str]:

@@ -1,7 +1,7 @@
 """PNG, JPEG, TIFF and BMP files."""
 
 import io
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from contextlib import suppress
 
 import cv2
@@ -9,10 +9,10 @@ import numpy as np
 import simplejpeg  # type: ignore[import-untyped]
 from PIL import BmpImagePlugin, ExifTags, Image, JpegImagePlugin, PngImagePlugin, TiffImagePlugin
 
+from octdr.arrays import Samples
 from octdr.errors import UnreadableFileError
 from octdr.reading import limits
-from octdr.reading.frames import Frame, Samples
-from octdr.result import ScanInfo
+from octdr.reading.recording import Frame, Recording
 from octdr.signatures import Format
 
 # Not Image.open: its own size check would refuse a huge image without naming our limit.
@@ -22,26 +22,17 @@ _PARSERS: dict[Format, Callable[[io.BytesIO], Image.Image]] = {
     Format.TIFF: TiffImagePlugin.TiffImageFile,
     Format.BMP: BmpImagePlugin.BmpImageFile,
 }
-IMAGE_FORMATS = _PARSERS.keys()
 _PLAIN_MODES = ("L", "RGB", "I", "F", "I;16", "I;16B", "I;16L")
 _PNG_DEPTH_OFFSET = 24
 _STRIP_ROWS = 256
-_UPRIGHT = {
-    2: (True, 0),
-    3: (False, 2),
-    4: (True, 2),
-    5: (True, 1),
-    6: (False, 3),
-    7: (True, 3),
-    8: (False, 1),
-}
-"""For each EXIF orientation: whether to mirror, then the quarter turns anticlockwise."""
+_MIRRORED = (2, 4, 5, 7)
+_QUARTER_TURNS = {3: 2, 4: 2, 5: 1, 6: 3, 7: 3, 8: 1}
+"""These two set each EXIF orientation upright: first mirror, then turn anticlockwise."""
 
 
-class ImageFile:
+class ImageFile(Recording):
     def __init__(self, data: bytes, format: Format) -> None:
-        self._data, self._format = data, format
-        self._image = _PARSERS[format](io.BytesIO(data))
+        self._data, self._image = data, _PARSERS[format](io.BytesIO(data))
         limits.check_frame(*self._image.size)
         if format is Format.PNG:
             # Decoding alone skips the checksums.
@@ -51,30 +42,21 @@ class ImageFile:
                     "This PNG is an animation. Send the foveal B-scan alone, or the volume as "
                     "DICOM or TIFF."
                 )
-        self.frames = _count_pages(self._image) if format is Format.TIFF else 1
+        super().__init__(format, _count_pages(self._image) if format is Format.TIFF else 1)
 
-    def frame(self, index: int) -> Frame:
+    def decode(self, index: int) -> Frame:
         self._image.seek(index)
         limits.check_frame(*self._image.size)
-        if self._format is Format.JPEG and self._image.mode != "CMYK":
+        if self.format is Format.JPEG and self._image.mode != "CMYK":
             samples = decode_jpeg(self._data)
         elif _is_deep_colour(self._image, self._data):
             samples = _decode_deep_colour(self._image, self._data)
         else:
             samples = _flatten(self._image)
         # Pillow has turned a TIFF page by now, and has dropped its orientation.
-        mirror, turns = _UPRIGHT.get(
-            self._image.getexif().get(ExifTags.Base.Orientation, 1), (0, 0)
-        )
-        samples = np.rot90(samples[:, ::-1] if mirror else samples, turns)
-        height, width = samples.shape[:2]
-        return Frame(samples, ScanInfo(width=width, height=height, frames=self.frames, frame=index))
-
-    def order(self) -> Sequence[int]:
-        return range(self.frames)
-
-    def raster(self, lateral_um: float) -> None:
-        """No image format says where its pages lie on the retina."""
+        orientation = self._image.getexif().get(ExifTags.Base.Orientation, 1)
+        samples = samples[:, ::-1] if orientation in _MIRRORED else samples
+        return Frame(np.rot90(samples, _QUARTER_TURNS.get(orientation, 0)))
 
 
 def _count_pages(image: Image.Image) -> int:
@@ -128,15 +110,8 @@ def _decode_deep_colour(image: Image.Image, data: bytes) -> Samples:
     return rgb
 
 
-def jpeg_colour_space(stream: bytes) -> str:
-    """Raises on a malformed header. Reads the headers of 12-bit and 16-bit streams too."""
-    return str(simplejpeg.decode_jpeg_header(stream, strict=True)[2])
-
-
 def decode_jpeg(stream: bytes) -> Samples:
     """Raises on damaged data, where Pillow and OpenCV return a partly scrambled picture."""
-    if jpeg_colour_space(stream) == "Gray":
-        grey: Samples = simplejpeg.decode_jpeg(stream, "GRAY", strict=True)
-        return grey[..., 0]
-    rgb: Samples = simplejpeg.decode_jpeg(stream, "RGB", strict=True)
-    return rgb
+    is_grey = simplejpeg.decode_jpeg_header(stream, strict=True)[2] == "Gray"
+    samples: Samples = simplejpeg.decode_jpeg(stream, "GRAY" if is_grey else "RGB", strict=True)
+    return samples[..., 0] if is_grey else samples

@@ -41,7 +41,7 @@ class Raster:
     def fits(self, from_pit_um: Floats) -> bool:
         """Whether the lines lead away from the pit, given how far from it each frame looks to be.
 
-        Radial lines that are tagged as parallel all pass through it. NaN abstains.
+        Radial lines that are tagged as parallel all pass through it. NaN is not counted.
         """
         seen = np.nan_to_num(from_pit_um, nan=np.inf)
         stated = np.abs(self.offsets - self.offsets[seen.argmin()])

@@ -1,38 +1,56 @@
-"""An opened file. Its parsers' errors are translated here, and nowhere else."""
+"""An opened file of any format, and the one place where its parser's errors are translated."""
 
-import io
+import math
 import warnings
-from collections.abc import Iterator, Sequence
-from contextlib import AbstractContextManager, contextmanager
-from dataclasses import replace
+from abc import ABC, abstractmethod
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import AbstractContextManager, contextmanager, suppress
+from dataclasses import dataclass, field, replace
+from typing import TYPE_CHECKING, Any
 
-from octdr.errors import InputError, NoSuchFrameError, SeveralScansError, UnreadableFileError
-from octdr.reading import limits
-from octdr.reading.frames import FrameFile
-from octdr.reading.images import IMAGE_FORMATS, ImageFile
-from octdr.reading.packing import members_of
-from octdr.reading.pictures import to_scan
-from octdr.reading.raster import Raster
-from octdr.result import QualityIssue
+from octdr.arrays import Samples
+from octdr.errors import InputError, LateralityConflictError, NoSuchFrameError, UnreadableFileError
+from octdr.options import Laterality
+from octdr.reading.pictures.cleaning import to_scan
+from octdr.reading.raster import UM_PER_MM, Raster
+from octdr.result import QualityIssue, ScanInfo
 from octdr.scan import Scan
-from octdr.signatures import Format, identify, is_heyex_xml, readable_format
+from octdr.signatures import IMAGE_FORMATS, Format
+
+if TYPE_CHECKING:
+    from pydicom import Dataset
 
 CIRCLE_SCAN = QualityIssue(
     code="circle_scan",
     advice="This is a circular scan, as of the optic disc. Send a line or a cube of the macula.",
 )
-IMAGES_LEFT_OUT = QualityIssue(
-    code="images_left_out",
-    advice="Images beside the DICOM files were not examined. If any is a scan, send it by itself.",
-)
+_EYES: dict[str, Laterality] = {"R": "R", "OD": "R", "L": "L", "OS": "L"}
 
 
-class Recording:
+@dataclass(frozen=True)
+class Frame:
+    """Decoded pixels, and what their file says of them."""
+
+    samples: Samples
+    spacing_um: tuple[float, float] | None = None
+    """Axial, then lateral."""
+    facts: dict[str, Any] = field(default_factory=dict)
+    """Other fields of `ScanInfo`."""
+    header: "Dataset | None" = None
+    is_circle: bool = False
+
+
+class Recording(ABC):
     """A file's frames, numbered from 0 as they are stored. Each is decoded when it is asked for."""
 
-    def __init__(self, file: FrameFile, format: Format, notes: Sequence[QualityIssue] = ()) -> None:
-        self._file, self._format, self._notes = file, format, tuple(notes)
-        self.frames = file.frames
+    _scale_source: str | None = None
+
+    def __init__(self, format: Format, frames: int, notes: tuple[QualityIssue, ...] = ()) -> None:
+        self.format, self.frames, self._notes = format, frames, notes
+
+    @abstractmethod
+    def decode(self, index: int) -> Frame:
+        """May raise whatever the format's parser raises."""
 
     def scan(self, frame: int) -> Scan:
         if not 0 <= frame < self.frames:
@@ -40,59 +58,26 @@ class Recording:
                 f"There is no frame {frame}. Ask for one from 0 to {self.frames - 1}, "
                 "or leave `frame` out."
             )
-        with parsing(self._format):
-            decoded = self._file.frame(frame)
-        scan = to_scan(decoded)
-        scan = replace(scan, notes=scan.notes + self._notes)
-        return replace(scan, problems=(CIRCLE_SCAN,)) if decoded.is_circle else scan
+        with parsing(self.format):
+            decoded = self.decode(frame)
+            height, width = decoded.samples.shape[:2]
+            facts = dict(decoded.facts, frames=self.frames, frame=frame)
+            if decoded.spacing_um:
+                facts["axial_um"], facts["lateral_um"] = decoded.spacing_um
+                facts["scale_source"] = self._scale_source
+            info = ScanInfo(width=width, height=height, **facts)
+        scan = to_scan(decoded.samples, info)
+        problems = (CIRCLE_SCAN,) if decoded.is_circle else scan.problems
+        notes = scan.notes + self._notes
+        return replace(scan, problems=problems, notes=notes, source=decoded.header)
 
     def order(self) -> Sequence[int]:
         """The frames from one side of the volume to the other."""
-        with parsing(self._format):
-            return self._file.order()
+        return range(self.frames)
 
     def raster(self, lateral_um: float) -> Raster | None:
         """None unless the file shows that its frames are parallel lines, and says where."""
-        with parsing(self._format):
-            return self._file.raster(lateral_um)
-
-
-def open_recording(data: bytes) -> Recording:
-    """Reads the headers only, and never copies `data`. Raises `InputError`."""
-    limits.check_bytes(len(data))
-    format = identify(data)
-    with parsing(format):
-        if format in IMAGE_FORMATS:
-            return Recording(ImageFile(data, format), format)
-        return _open_export(data, format)
-
-
-def _open_export(data: bytes, format: Format) -> Recording:
-    # These import pydicom, which is slow to import.
-    from octdr.reading.dicom.series import Series
-    from octdr.reading.heidelberg import VolFile, XmlExport
-
-    if format is Format.DICOM:
-        return Recording(Series([lambda: io.BytesIO(data)], whole=False), format)
-    if format is Format.VOL:
-        return Recording(VolFile(data), format)
-
-    members = members_of(data)
-    formats = [readable_format(member.lead) for member in members]
-    exports = [member for member in members if is_heyex_xml(member.lead)]
-    dicoms = [member for member, its in zip(members, formats, strict=True) if its is Format.DICOM]
-    if Format.ZIP in formats or Format.VOL in formats or not (exports or dicoms):
-        raise UnreadableFileError(
-            "A ZIP must hold one series of DICOM files, or one HEYEX XML export. "
-            "Unpack any other scan, and send it by itself."
-        )
-    if (count := len(exports) + bool(dicoms)) > 1:
-        raise SeveralScansError.of(count, "exports")
-    if exports:
-        return Recording(XmlExport(exports[0], members), format)
-    limits.check_frames(len(dicoms))  # Before thousands of headers are parsed.
-    notes = [IMAGES_LEFT_OUT] if any(its in IMAGE_FORMATS for its in formats) else []
-    return Recording(Series([member.open for member in dicoms], whole=True), format, notes)
+        return None
 
 
 @contextmanager
@@ -112,6 +97,28 @@ def parsing(format: Format) -> Iterator[None]:
     except InputError:
         raise
     except Exception:
-        raise UnreadableFileError(
-            f"This {format} file is damaged or cut short. Export it or copy it again."
-        ) from None
+        raise damaged(f"This {format} file is damaged or cut short") from None
+
+
+def damaged(fault: str) -> UnreadableFileError:
+    return UnreadableFileError(f"{fault}. Export it or copy it again.")
+
+
+def stated_eye(statements: Iterable[object]) -> Laterality | None:
+    """The one eye that a file names, in any number of places."""
+    eyes = {_EYES[side] for value in statements if (side := str(value).strip().upper()) in _EYES}
+    if len(eyes) > 1:
+        raise LateralityConflictError(
+            "The file's laterality tags name both the right eye and the left. "
+            "Check which eye was scanned, and export each eye by itself."
+        )
+    return eyes.pop() if eyes else None
+
+
+def stated_spacing(sizes_mm: Any) -> tuple[float, float] | None:
+    """(axial, lateral) in µm, if the file states two positive numbers."""
+    with suppress(TypeError, ValueError):
+        axial, lateral = (round(float(mm) * UM_PER_MM, 4) for mm in sizes_mm)
+        if 0 < axial < math.inf and 0 < lateral < math.inf:
+            return axial, lateral
+    return None

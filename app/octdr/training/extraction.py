@@ -20,9 +20,8 @@ from octdr.markers import MARKER_VERSION
 from octdr.pipeline.analysis import Analyser, FrameAnalysis
 from octdr.pipeline.volume import FrameSummary, foveal_frame
 from octdr.reading import open_recording
-from octdr.reading.folders import read_scan
-from octdr.reading.frames import Frame
-from octdr.reading.pictures import to_scan
+from octdr.reading.pictures.cleaning import to_scan
+from octdr.reading.sources import read_scan
 from octdr.result import ScanInfo
 from octdr.training import background
 from octdr.training.cohort import Cohort
@@ -122,7 +121,7 @@ def altered(analysis: FrameAnalysis, view: str, analyser: Analyser) -> FrameAnal
     rows = analysis.segmentation.boundaries.rows_over(pixels)
     samples = VIEWS[view](Traced(pixels, rows))
     info = ScanInfo(width=samples.shape[1], height=len(samples))
-    scan = to_scan(Frame(samples, info))  # As an upload of that copy would be read.
+    scan = to_scan(samples, info)  # As an upload of that copy would be read.
     return analyser.analyse(replace(scan, problems=analysis.scan.problems + scan.problems))
 
 

@@ -17,7 +17,7 @@ from torch.nn import functional
 
 from octdr.arrays import Floats, Pixels
 from octdr.inference import open_session
-from octdr.reading.pictures.panels import (
+from octdr.reading.pictures.cropping import (
     CORE_SHARE,
     MAP_SHAPE,
     MIN_SIZE,

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.random import Generator
 
 from octdr.arrays import Floats, Pixels
-from octdr.reading.pictures.panels import Box
+from octdr.reading.pictures.cropping import Box
 from octdr.simulation.clutter import random_picture
 from octdr.simulation.randomness import log_uniform, texture
 

@@ -7,8 +7,8 @@ from PIL import Image
 
 from octdr.errors import FileAccessError, TooLargeError, as_octdr_error
 from octdr.pipeline import Examination, Pipeline, VisitExamination, examine_visit
-from octdr.reading.folders import pack
 from octdr.reading.limits import MAX_UPLOAD_BYTES, check_bytes
+from octdr.reading.sources import pack
 from octdr.reporting import write_report
 from octdr.result import Result
 from octdr.simulation import simulate

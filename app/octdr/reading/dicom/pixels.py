@@ -1,38 +1,39 @@
-"""Decodes one stored frame."""
+"""Decodes one frame of a DICOM file, guarding the decoders against what would crash them."""
 
+import struct
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
+import simplejpeg  # type: ignore[import-untyped]
 from pydicom import Dataset, uid
 from pydicom.encaps import encapsulate
 from pydicom.pixels.decoders.base import get_decoder
 from pydicom.pixels.processing import apply_color_lut
 from pydicom.pixels.utils import as_pixel_options
 
+from octdr.arrays import Samples
 from octdr.errors import UnreadableFileError
-from octdr.reading.dicom.storage import layout_of, without_application_data
-from octdr.reading.frames import Samples
-from octdr.reading.images import decode_jpeg, jpeg_colour_space
+from octdr.reading.images import decode_jpeg
+from octdr.reading.recording import damaged
 
 _PLUGINS = {
-    uid.ImplicitVRLittleEndian: "",
-    uid.ExplicitVRLittleEndian: "",
-    uid.ExplicitVRBigEndian: "",
-    uid.DeflatedExplicitVRLittleEndian: "",
+    **dict.fromkeys(uid.UncompressedTransferSyntaxes, ""),
     uid.RLELossless: "pydicom",
     uid.JPEGBaseline8Bit: "pillow",
-    uid.JPEGExtended12Bit: "gdcm",
-    uid.JPEGLossless: "gdcm",
-    uid.JPEGLosslessSV1: "gdcm",
-    uid.JPEGLSLossless: "pyjpegls",
-    uid.JPEGLSNearLossless: "pyjpegls",
-    uid.JPEG2000Lossless: "pylibjpeg",
-    uid.JPEG2000: "pylibjpeg",
-    uid.HTJ2KLossless: "pylibjpeg",
-    uid.HTJ2KLosslessRPCL: "pylibjpeg",
-    uid.HTJ2K: "pylibjpeg",
+    **dict.fromkeys((uid.JPEGExtended12Bit, uid.JPEGLossless, uid.JPEGLosslessSV1), "gdcm"),
+    **dict.fromkeys(uid.JPEGLSTransferSyntaxes, "pyjpegls"),
+    **dict.fromkeys((uid.JPEG2000Lossless, uid.JPEG2000), "pylibjpeg"),
+    **dict.fromkeys((uid.HTJ2KLossless, uid.HTJ2KLosslessRPCL, uid.HTJ2K), "pylibjpeg"),
 }
 """Named, because pydicom's first choice is GDCM, which damaged data can crash."""
+JPEG, J2K, JP2 = b"\xff\xd8\xff", b"\xff\x4f\xff\x51", b"\0\0\0\x0cjP  "
+"""How each kind of codestream starts."""
+_END = b"\xff\xd9"
+_START_OF_FRAME = (0xC0, 0xC1, 0xC2, 0xC3, 0xF7)
+_START_OF_SCAN = 0xDA
+_APPLICATION_DATA = (*range(0xE0, 0xF0), 0xFE)
+_DAMAGED = "A compressed frame of this DICOM file is damaged or cut short"
 _BLANK_BYTES_PER_PIXEL = 0.02
 """A frame that is truly all zeros compresses to less than this."""
 _COLUMN_STEP = 8
@@ -68,45 +69,63 @@ def decode_frame(stored: bytes, header: Dataset, syntax: uid.UID) -> Samples:
 
 
 def _precision(stream: bytes, header: Dataset) -> int:
-    layout = layout_of(stream)
-    declared = (header.Rows, header.Columns, header.SamplesPerPixel)
-    if (layout.rows, layout.columns, layout.samples) != declared or not (
-        2 <= layout.bits <= header.BitsAllocated
-    ):
-        raise UnreadableFileError(
-            "A compressed frame of this DICOM file is not the size that its header declares. "
-            "Export it again."
-        )
-    return layout.bits
+    """The codestream's bits a sample, once its shape is known to be the declared one.
+
+    Decoders allocate what a codestream asks for, whatever the DICOM header says.
+    """
+    if _END not in stream[-16:]:  # Padding may follow it.
+        raise damaged(_DAMAGED)
+    if stream.startswith(JPEG):
+        (frame,) = (part for marker, part in _segments(stream) if marker in _START_OF_FRAME)
+        bits, *shape = struct.unpack_from(">BHHB", frame, 4)
+    else:
+        size = struct.unpack_from(">4L16xHB", stream, stream.index(J2K) + 8)
+        right, bottom, left, top, samples, depth = size
+        bits, shape = (depth & 0x7F) + 1, [bottom - top, right - left, samples]
+    declared = [header.Rows, header.Columns, header.SamplesPerPixel]
+    if shape != declared or not 2 <= bits <= header.BitsAllocated:
+        raise damaged("A frame of this DICOM file is not the size that its header declares")
+    return int(bits)
+
+
+def _segments(jpeg: bytes) -> Iterator[tuple[int, memoryview]]:
+    """Each marker with its bytes. The first scan takes all that is left."""
+    view, position = memoryview(jpeg), 2
+    while True:
+        lead, marker, length = struct.unpack_from(">BBH", jpeg, position)
+        if lead != 0xFF or length < 2:
+            raise damaged(_DAMAGED)
+        if marker == _START_OF_SCAN:
+            yield marker, view[position:]
+            return
+        yield marker, view[position : position + 2 + length]
+        position += 2 + length
 
 
 def _decode_codestream(stream: bytes, bits: int, header: Dataset, syntax: uid.UID) -> Samples:
     # Only the DICOM header can say that a JPEG's three planes are RGB and not YCbCr.
-    if (
-        syntax in uid.JPEGTransferSyntaxes
-        and bits == 8
-        and header.PhotometricInterpretation != "RGB"
-    ):
+    is_plain_jpeg = syntax in uid.JPEGTransferSyntaxes and bits == 8
+    if is_plain_jpeg and header.PhotometricInterpretation != "RGB":
         return decode_jpeg(stream)
     decode = _decode_with_gdcm if _PLUGINS[syntax] == "gdcm" else _decode
     words = decode(stream, bits, header, syntax)
     if not words.any() and len(stream) > 1024 + _BLANK_BYTES_PER_PIXEL * words.size:
-        raise UnreadableFileError("A frame of this DICOM file decodes to nothing. Export it again.")
+        raise damaged("A frame of this DICOM file decodes to nothing")
     return words
 
 
 def _decode_with_gdcm(stream: bytes, bits: int, header: Dataset, syntax: uid.UID) -> Samples:
     """Always as JPEG Lossless: pydicom keeps 12-bit lossy JPEG from GDCM, which reads it well."""
-    stream = without_application_data(stream)
-    # GDCM would abort the process on what these two checks refuse.
-    jpeg_colour_space(stream)
+    # GDCM aborts the process on an unexpected JFIF segment, a malformed header or these depths.
+    kept = (part for marker, part in _segments(stream) if marker not in _APPLICATION_DATA)
+    stream = stream[:2] + b"".join(kept)
+    simplejpeg.decode_jpeg_header(stream, strict=True)
     if header.BitsAllocated > 16 or (bits < 8 and header.SamplesPerPixel > 1):
-        raise UnreadableFileError("This DICOM file's bit depth is damaged. Export it again.")
+        raise damaged("This DICOM file's bit depth is damaged")
     if (syntax, bits, header.SamplesPerPixel) != (uid.JPEGExtended12Bit, 12, 1):
         return _decode(stream, bits, header, uid.JPEGLossless)
     # Told of 16-bit words, GDCM tries the wrong codec first, and prints that codec's error.
-    options = _options(bits, header)
-    options["bits_allocated"] = bits
+    options: dict[str, Any] = _options(bits, header) | {"bits_allocated": bits}
     frames = get_decoder(uid.JPEGLossless).iter_buffer(
         encapsulate([stream]), validate=False, decoding_plugin="gdcm", **options
     )

@@ -7,74 +7,68 @@ from typing import BinaryIO
 
 from pydicom import Dataset, uid
 
-from octdr.errors import (
-    InputError,
-    NotAScanError,
-    SeveralScansError,
-    UnreadableFileError,
-    VendorFileError,
-)
+from octdr.errors import NotAScanError, SeveralScansError, UnreadableFileError, VendorFileError
 from octdr.reading import limits
-from octdr.reading.dicom import geometry
-from octdr.reading.dicom.facts import FrameTags, clean_uid, header_text
-from octdr.reading.dicom.file import Instance
+from octdr.reading.dicom.facts import clean_uid, find_raster, header_text
+from octdr.reading.dicom.instance import Instance
 from octdr.reading.dicom.pixels import decode_frame
-from octdr.reading.dicom.storage import read_frame
-from octdr.reading.frames import Frame, stated_eye
 from octdr.reading.packing import Opener
 from octdr.reading.raster import Raster
-from octdr.result import ScanInfo
+from octdr.reading.recording import Frame, Recording, parsing, stated_eye
+from octdr.result import QualityIssue
+from octdr.signatures import Format
+
+_UIDS = {
+    "study_uid": "StudyInstanceUID",
+    "series_uid": "SeriesInstanceUID",
+    "instance_uid": "SOPInstanceUID",
+}
 
 
-class Series:
-    def __init__(self, files: Iterable[Opener], *, whole: bool) -> None:
-        """`whole` says that the files are meant to be all of the volume."""
+class Series(Recording):
+    _scale_source = "dicom"
+
+    def __init__(
+        self, files: Iterable[Opener], format: Format, notes: tuple[QualityIssue, ...] = ()
+    ) -> None:
         instances = _b_scans(files)
         if len(instances) > 1:
             _check_one_scan(instances)
             instances.sort(key=_rank)
-        if whole:
+        if format is Format.ZIP:  # Only a ZIP is meant to hold all of the volume.
             _check_concatenations([instance.header for instance in instances])
-        self._instances = [instance for instance in instances for _ in instance.stored]
-        self._tags = [tags for instance in instances for tags in _tags(instance)]
+        self._instances = [instance for instance in instances for _ in instance.tags]
+        self._tags = [tags for instance in instances for tags in instance.tags]
         self._eye = stated_eye(eye for tags in self._tags for eye in tags.eyes)
         self._open = lru_cache(1)(lambda instance: instance.open())
-        self.frames = len(self._tags)
+        super().__init__(format, len(self._tags), notes)
 
-    def frame(self, index: int) -> Frame:
+    def decode(self, index: int) -> Frame:
         instance, tags = self._instances[index], self._tags[index]
-        header, (axial_um, lateral_um) = instance.header, tags.spacing_um or (None, None)
-        info = ScanInfo(
-            width=header.Columns,
-            height=header.Rows,
-            frames=self.frames,
-            frame=index,
-            laterality=self._eye,
-            axial_um=axial_um,
-            lateral_um=lateral_um,
-            scale_source="dicom" if axial_um else None,
-            study_uid=clean_uid(header, "StudyInstanceUID"),
-            series_uid=clean_uid(header, "SeriesInstanceUID"),
-            instance_uid=clean_uid(header, "SOPInstanceUID"),
-        )
-        stored = read_frame(self._open(instance), instance.stored[tags.index])
-        samples = decode_frame(stored, header, instance.syntax)
-        return Frame(samples, info, header, geometry.is_circle(tags))
+        stream, pieces = self._open(instance), []
+        for offset, length in instance.stored[tags.index]:
+            stream.seek(offset)
+            pieces.append(stream.read(length))
+        samples = decode_frame(b"".join(pieces), tags.header, instance.syntax)
+        uids = {name: clean_uid(tags.header, keyword) for name, keyword in _UIDS.items()}
+        facts = {"laterality": self._eye, **uids}
+        return Frame(samples, tags.spacing_um, facts, tags.header, tags.is_circle)
 
     def order(self) -> Sequence[int]:
         """By InStackPositionNumber where every frame has one, else as stored."""
-        places = [place for tags in self._tags if (place := tags.place) is not None]
-        frames = range(self.frames)
-        return sorted(frames, key=places.__getitem__) if len(places) == self.frames else frames
+        with parsing(self.format):
+            numbers, frames = [tags.stack_number for tags in self._tags], range(self.frames)
+            return frames if None in numbers else sorted(frames, key=numbers.__getitem__)
 
     def raster(self, lateral_um: float) -> Raster | None:
-        return geometry.find_raster(self._tags, lateral_um)
+        with parsing(self.format):
+            return find_raster(self._tags, lateral_um)
 
 
 def _b_scans(files: Iterable[Opener]) -> list[Instance]:
     """Objects of other kinds are left out, but a damaged file may be a frame, and is an error."""
     instances: list[Instance] = []
-    refusals: list[InputError] = []
+    refusals: list[Exception] = []
     frames = size = 0
     for file in files:
         try:
@@ -92,10 +86,6 @@ def _b_scans(files: Iterable[Opener]) -> list[Instance]:
     # Scripts save the localizer as a Secondary Capture, which could be a B-scan.
     scans = [each for each in instances if "LOCALIZER" not in header_text(each.header, "ImageType")]
     return scans or instances
-
-
-def _tags(instance: Instance) -> list[FrameTags]:
-    return [FrameTags(instance.header, index) for index in range(len(instance.stored))]
 
 
 def volume_key(stream: BinaryIO) -> Hashable:
@@ -117,7 +107,7 @@ def _identity(instance: Instance) -> dict[str, Hashable]:
 
     return {
         "patients": texts("PatientID", "PatientName", "PatientBirthDate"),
-        "eyes": stated_eye(FrameTags(instance.header, 0).eyes),
+        "eyes": stated_eye(instance.tags[0].eyes),
         "series": texts("StudyInstanceUID", "SeriesInstanceUID"),
     }
 
@@ -147,10 +137,6 @@ def _check_concatenations(headers: list[Dataset]) -> None:
 
 def _rank(instance: Instance) -> tuple[float, ...]:
     """The first of these that differs gives the order. After them come the files' names."""
-    header, first = instance.header, _tags(instance)[0]
-    numbers = (
-        header.get("ConcatenationFrameOffsetNumber"),
-        first.place,
-        header.get("InstanceNumber"),
-    )
-    return (*(float(number or 0) for number in numbers), *geometry.downward(first))
+    header, first = instance.header, instance.tags[0]
+    offset, number = header.get("ConcatenationFrameOffsetNumber"), header.get("InstanceNumber")
+    return *(float(each or 0) for each in (offset, first.stack_number, number)), *first.fundus_order

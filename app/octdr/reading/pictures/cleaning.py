@@ -1,17 +1,31 @@
-"""Undoes what a viewer did to a B-scan. A plain grey one passes through untouched.
+"""Undoes what a viewer or a file format did to a B-scan. A plain grey one is left untouched.
 
-White, grey and black overlays stay: the tracer has learned to see through them.
+White, grey and black overlays stay: the segmenter has learned to see through them.
 """
 
 import cv2
 import numpy as np
 
-from octdr.arrays import Mask, Pixels
-from octdr.reading.frames import Frame
-from octdr.reading.pictures import tone
-from octdr.reading.pictures.panels import find_b_scans
-from octdr.result import Crop, QualityIssue
+from octdr.arrays import Floats, Mask, Pixels, Samples
+from octdr.reading.pictures.cropping import find_b_scans
+from octdr.result import Crop, QualityIssue, ScanInfo
 from octdr.scan import Scan
+
+WHITE = 255
+SATURATED = 250
+"""At or above this is white, allowing for JPEG's errors."""
+LIGHT = 160
+MIN_LIGHT_SHARE = 0.3
+"""A B-scan is mostly background, so at least this much of a black-on-white one is light."""
+MAX_WEDGE_SHARE = 0.6
+OUTLIER_RATIO = 8
+MISSING = 1e30
+"""Heidelberg marks a missing pixel with the largest float."""
+MAX_LINEAR_MEAN = 0.115
+"""As a share of the 99th percentile. Real scans give 0.02 to 0.1 if linear, else 0.15 to 0.5."""
+SAMPLES_A_SIDE = 64
+MIN_GREYS = 10
+"""Real scans have over a hundred. At 16 the outcome holds; at 8 it starts to change."""
 
 COLOURED = 32
 """Chroma, the largest channel less the smallest, that JPEG's errors on a grey image stay under."""
@@ -51,9 +65,12 @@ MARKS_REMOVED = QualityIssue(
 INVERTED = QualityIssue(code="inverted", advice="The scan was black on white, and was inverted.")
 
 
-def to_scan(frame: Frame) -> Scan:
-    image, info = tone.to_eight_bits(frame.samples), frame.info
-    grey = image if image.ndim == 2 else _luma(image)
+def to_scan(samples: Samples, info: ScanInfo) -> Scan:
+    """The largest B-scan in the image, in 8-bit grey, bright on dark, without coloured overlays."""
+    image = to_eight_bits(samples)
+    grey = (
+        image if image.ndim == 2 else np.asarray(cv2.cvtColor(image, cv2.COLOR_RGB2GRAY), np.uint8)
+    )
     panels = find_b_scans(grey)
     problems = (SEVERAL_B_SCANS,) if len(panels) > 1 else ()
     if panels and (box := panels[0]) != (0, 0, *grey.shape[::-1]):
@@ -62,25 +79,92 @@ def to_scan(frame: Frame) -> Scan:
         info = info.model_copy(update={"crop": crop})
 
     has_colour = image.ndim == 3 and _has_colour(image)
-    is_posterised = tone.is_posterised(image)
+    is_posterised = _is_posterised(image)
     # A plain grey image may be a scan with little signal, which the quality gate can tell.
     if not panels and (has_colour or is_posterised):
-        return Scan(grey, info, (NOT_A_BSCAN,), source=frame.source)
+        return Scan(grey, info, (NOT_A_BSCAN,))
     is_false_colour = has_colour and _is_false_colour(image)
     if is_false_colour or is_posterised:
         problem = FALSE_COLOUR if is_false_colour else TOO_FEW_GREYS
-        return Scan(grey, info, (problem, *problems), source=frame.source)
+        return Scan(grey, info, (problem, *problems))
 
-    grey, inpainted = _without_colour(image, grey) if has_colour else (grey, None)
+    grey, inpainted = _remove_overlays(image, grey) if has_colour else (grey, None)
     notes = [MARKS_REMOVED] if inpainted is not None and inpainted.any() else []
-    if tone.is_black_on_white(grey):
+    if is_black_on_white(grey):
         grey = ~grey
         notes.append(INVERTED)
-    return Scan(grey, info, problems, tuple(notes), frame.source, inpainted)
+    return Scan(grey, info, problems, tuple(notes), inpainted=inpainted)
 
 
-def _luma(rgb: Pixels) -> Pixels:
-    return np.asarray(cv2.cvtColor(rgb, cv2.COLOR_RGB2GRAY), np.uint8)
+def to_eight_bits(samples: Samples) -> Pixels:
+    """Scale by the bits in use, so that 8-bit data widened in any usual way comes back exactly.
+
+    The declared depth is no guide: some 16-bit files peak at 100.
+    """
+    if samples.dtype == np.uint8:
+        return np.ascontiguousarray(samples)
+    if samples.dtype.kind == "f":
+        samples = np.where(np.abs(samples) < np.float32(MISSING), samples, 0)
+    values = samples.astype(np.float32)
+    if _is_linear(values):
+        return _fourth_root(values, 1 if samples.dtype.kind == "f" else np.iinfo(samples.dtype).max)
+    low, peak = float(values.min()), float(values.max())
+    black = low if low < 0 or low > peak / 2 else 0.0
+    # Burned-in text or a padding value can lie far above all the tissue.
+    ceiling = black + OUTLIER_RATIO * (float(np.percentile(_thinned(values), 98)) - black)
+    if black < ceiling < peak:
+        peak = float(values[values <= ceiling].max())
+    span = peak - black
+    if span < (WHITE + 1) / 2:
+        gain, offset = WHITE / (1.0 if 0.5 < span <= 1 or not span else span), 0.0
+    else:
+        gain = 2.0 ** (8 - int(span).bit_length())
+        offset = (gain - 1) / 2  # Turns rounding into dropping the low bits.
+    return np.asarray(cv2.convertScaleAbs(values, alpha=gain, beta=offset - black * gain), np.uint8)
+
+
+def _is_linear(values: Floats) -> bool:
+    """Linear intensities leave all but the brightest layers near zero.
+
+    Black and the peak are not counted: they are padding, a registration wedge or burned-in text.
+    """
+    sample = _thinned(values)
+    lit = sample[(sample > 0) & (sample < sample.max())]
+    if not lit.size or sample.min() < 0:
+        return False
+    bright = np.percentile(lit, 99)
+    return bool(np.minimum(lit, bright).mean() < MAX_LINEAR_MEAN * bright)
+
+
+def _fourth_root(values: Floats, full_scale: float) -> Pixels:
+    """As Heidelberg displays them. White is the type's full scale, unless the tissue is far off."""
+    sample = _thinned(values)
+    bright = float(np.percentile(sample[sample < sample.max()], 99.5))
+    white = full_scale if full_scale / 32 < bright <= full_scale else 2 * bright or 1
+    display = np.sqrt(np.sqrt(values.clip(0, white) / white))
+    return np.asarray(cv2.convertScaleAbs(display, alpha=WHITE), np.uint8)
+
+
+def is_black_on_white(grey: Pixels) -> bool:
+    """White registration wedges can cover a third of a scan, so pure white is set aside."""
+    counts = np.bincount(_thinned(grey).ravel(), minlength=WHITE + 1)
+    shares = counts / counts.sum()
+    if shares[LIGHT:].sum() < MIN_LIGHT_SHARE:
+        return False
+    dark, light = np.array_split(shares[WHITE - SATURATED + 1 : SATURATED], 2)
+    return bool(light.sum() > dark.sum() or shares[SATURATED:].sum() > MAX_WEDGE_SHARE)
+
+
+def _is_posterised(image: Pixels) -> bool:
+    """As in a bilevel or web-palette file. A blank image is not: it is no scan at all."""
+    green = image[..., 1] if image.ndim == 3 else image
+    return 1 < len(np.bincount(_thinned(green).ravel()).nonzero()[0]) < MIN_GREYS
+
+
+def _thinned(image: Samples) -> Samples:
+    """A regular sample of a few thousand pixels."""
+    rows, columns = (max(size // SAMPLES_A_SIDE, 1) for size in image.shape[:2])
+    return image[::rows, ::columns]
 
 
 def _has_colour(rgb: Pixels) -> bool:
@@ -91,18 +175,18 @@ def _has_colour(rgb: Pixels) -> bool:
 
 def _is_false_colour(rgb: Pixels) -> bool:
     """The brightest pixels are the retina: a palette colours them all, and an overlay only some."""
-    sample = np.ascontiguousarray(tone.thinned(rgb))
+    sample = np.ascontiguousarray(_thinned(rgb))
     value = sample.max(axis=2)
     brightest = value >= np.percentile(value, 100 - BRIGHTEST_PERCENT)
     return bool(_is_coloured(sample)[brightest].mean() > FALSE_COLOUR_SHARE)
 
 
-def _without_colour(rgb: Pixels, luma: Pixels) -> tuple[Pixels, Mask]:
-    """The grey image beneath, and the pixels that were hidden and had to be inpainted.
+def _remove_overlays(rgb: Pixels, luma: Pixels) -> tuple[Pixels, Mask]:
+    """The grey image under the coloured overlays, and the pixels that had to be inpainted.
 
     A pure colour at opacity a gives a chroma of 255 a, and leaves (1 - a) of the grey beneath in
     the smallest channel. That recovers tints, and the soft edges of lines. As little as possible
-    is inpainted: it has no speckle, which biases the markers toward healthy.
+    is inpainted: such pixels have no speckle, which biases the texture markers toward healthy.
     """
     darkest, chroma = _darkest_and_chroma(rgb)
     tint = cv2.morphologyEx(chroma, cv2.MORPH_OPEN, WIDER_THAN_A_LINE)
@@ -114,17 +198,17 @@ def _without_colour(rgb: Pixels, luma: Pixels) -> tuple[Pixels, Mask]:
     # JPEG smears a line's colour over its neighbours, and leaves faint colour all around it.
     if np.count_nonzero((line > 0) & (peak <= COLOURED)) > SMEARED_SHARE * len(near):
         near, tinted = near[strength > LINE_EDGE], tint > COLOURED // 2
-        # The luma stays sharp: the line is where it is nearer its hue's than its surroundings'.
+        # Luma stays sharp. A pixel is hidden if it has the overlay's luma, not its neighbours'.
         seen = luma.take(near).astype(np.float32)
-        drawn = tone.WHITE * (seen - darkest.take(near)) / chroma.take(near)
+        drawn = WHITE * (seen - darkest.take(near)) / chroma.take(near)
         contrast = np.abs(cv2.medianBlur(luma, 5).take(near) - drawn)
         hidden = near[np.abs(seen - drawn) < np.maximum(NEARER * contrast, JPEG_ERROR)]
     else:
         hidden, tinted = near[(strength > LINE_CORE) & (peaks > OPAQUE)], chroma > 0
 
-    grey = np.where(tinted, cv2.divide(darkest, ~chroma, scale=tone.WHITE), luma)
+    grey = np.where(tinted, cv2.divide(darkest, ~chroma, scale=WHITE), luma)
     boxes, mask = tint > OPAQUE, np.zeros_like(grey)
-    grey[boxes] = np.median(tone.thinned(grey))
+    grey[boxes] = np.median(_thinned(grey))
     mask.put(hidden, 1)
     inpainted = np.asarray(cv2.inpaint(grey, mask, 1, cv2.INPAINT_NS), np.uint8)
     return inpainted, boxes | mask.view(bool)

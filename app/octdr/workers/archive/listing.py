@@ -103,9 +103,9 @@ def _volumes(files: Sequence[Path]) -> list[list[Path]]:
     dicoms = [file for file in files if readable_format(leads[file]) is Format.DICOM]
     if not xmls and len(dicoms) < 2:
         return []
-    from octdr.reading import folders  # Images alone need no numerical library in this process.
+    from octdr.reading import sources  # Images alone need no numerical library in this process.
 
-    return [folders.heyex_export(xml, files) for xml in xmls] + folders.dicom_volumes(dicoms)
+    return [sources.heyex_export(xml, files) for xml in xmls] + sources.dicom_volumes(dicoms)
 
 
 def _lead(file: Path) -> bytes:

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from octdr.reading import open_recording
-from octdr.reading.pictures.panels import find_b_scans
+from octdr.reading.pictures.cropping import find_b_scans
 from octdr.simulation import Condition, random_scan, simulate
 from tests.reading.screenshots import beside_localizer, fundus, in_a_margin, in_a_window
 from tests.scans import encode
