@@ -2,12 +2,14 @@
 
 import json
 import os
+import re
 from base64 import b64encode
 from pathlib import Path
 
 import httpx
 import pytest
 from playwright.sync_api import expect, sync_playwright
+from pydicom import uid
 
 from octdr.anatomy import Boundary
 from octdr.reporting import wording
@@ -97,6 +99,13 @@ def names(page):
 
 def region(page, name):
     return page.get_by_role("region", name=name, exact=True)
+
+
+def state_eye(page, eye):
+    page.get_by_text("State the eye").click()
+    page.get_by_label("Eye", exact=True).select_option(eye)
+    page.get_by_role("button", name="Analyse again").click()
+    expect(region(page, "Outcome")).to_contain_text(eye)
 
 
 def saved(page, label):
@@ -423,15 +432,73 @@ def test_a_dropped_study_gives_one_entry_a_volume(page, tmp_path, packed):
         expect(region(page, "B-scan")).to_contain_text("of 3")
 
 
+def test_frames_that_become_a_volume_keep_their_stated_eye_and_typed_id(page):
+    frames = split(opt_dataset([truth().pixels] * 2, "", PatientID=""))
+    choose(page, dict(zip(("one", "two"), series_files(frames).values(), strict=True)))
+    for name in ("one", "two"):
+        page.get_by_role("button", name=f"{name} No signs").click()
+        if name == "one":
+            page.get_by_label("Patient ID").fill("P-7")
+        state_eye(page, "Left")
+    expect(names(page)).to_have_text(["one (2 files)"])
+    expect(region(page, "B-scan")).to_contain_text("of 2")
+    expect(region(page, "Outcome")).to_contain_text("Left")
+    expect(region(page, "Save a report")).to_contain_text("Filed under P-7")
+
+
+def zips():
+    """Each with the entries that it should become."""
+    frames, image = [truth().pixels] * 2, {"other.png": simulated_png()}
+    series = series_files(split(opt_dataset(frames)))
+    right, left = (heyex_files(frames, eye) for eye in "RL")
+    left = {name.replace(".tif", "L.tif"): data for name, data in left.items()}
+    second = re.search(b"<Series>.*</Series>", left["export.xml"])[0].replace(b".tif", b"L.tif")
+    both = right["export.xml"].replace(b"</Study>", second + b"</Study>")
+    raw = opt_dicom(frames[0], SOPClassUID=uid.RawDataStorage)
+    return {
+        "DICOM and an image": (series | image, ["a.zip", "a.zip/other.png"]),
+        "HEYEX and an image": (right | image, ["a.zip", "a.zip/other.png"]),
+        "raw data and an image": ({"raw": raw} | image, ["a.zip/raw", "a.zip/other.png"]),
+        "a ZIP in a ZIP": ({"b.zip": zipped(image)}, ["a.zip/b.zip/other.png"]),
+        "HEYEX of both eyes": (
+            right | left | {"export.xml": both},
+            [f"a.zip/export.xml (series {number})" for number in (1, 2)],
+        ),
+    }
+
+
+def test_every_scan_in_a_zip_is_examined(page):
+    for kind, (files, expected) in zips().items():
+        choose(page, {"a.zip": zipped(files)})
+        expect(names(page), kind).to_have_text(expected)
+        expect(page.locator("#scans .no_dr"), kind).to_have_count(len(expected) - ("raw" in files))
+        page.get_by_role("button", name="Clear all").click()
+
+
+def test_scans_filed_under_different_ids_make_no_visit(page):
+    choose(page, {"eye.dcm": opt_dicom(truth().pixels)})
+    for name, typed in (("os.png", "P-1"), ("od.png", "P-2")):
+        choose(page, {name: simulated_png()})
+        expect(page.get_by_role("heading", name=name)).to_be_visible()
+        page.get_by_label("Patient ID").fill(typed)
+    page.get_by_role("button", name="Add the other eye").click()
+    for other, ids in (("os.png", "P-1, P-2"), ("eye.dcm", f"P-2, {PATIENT_ID}")):
+        page.get_by_label(f"{other},").select_option("Today")
+        page.get_by_role("button", name="Show the visit").click()
+        expect(page.get_by_role("alert")).to_contain_text(f"different patient IDs: {ids}.")
+        page.get_by_label(f"{other},").select_option("Leave out")
+    expect(names(page)).to_have_count(3)
+    page.get_by_role("button", name="Show the visit").click()
+    expect(page.get_by_role("heading", name="Visit: od.png")).to_be_visible()
+    expect(region(page, "Save a report")).to_contain_text("Filed under P-2")
+
+
 def test_a_visit_shows_both_eyes_and_the_change_and_has_one_report(page):
     well, ill = (encode(simulate(6, each).pixels) for each in (Condition.HEALTHY, Condition.OEDEMA))
     for name, scan, eye in (("old", well, "Right"), ("os", well, "Left"), ("od", ill, "Right")):
         choose(page, {f"{name}.png": scan})
         expect(page.get_by_role("heading", name=f"{name}.png")).to_be_visible()
-        page.get_by_text("State the eye").click()
-        page.get_by_label("Eye", exact=True).select_option(eye)
-        page.get_by_role("button", name="Analyse again").click()
-        expect(region(page, "Outcome")).to_contain_text(eye)
+        state_eye(page, eye)
     page.get_by_role("button", name="Add the other eye").click()
     page.get_by_label("os.png, Left eye").select_option("Today")
     page.get_by_label("old.png, Right eye").select_option("Earlier")

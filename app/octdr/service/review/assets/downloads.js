@@ -1,6 +1,7 @@
 // Reports to save. The service keeps nothing, so each one sends the scan again.
 
 import { byId, card, html } from "./dom.js";
+import { isImage } from "./files.js";
 import { send } from "./queue.js";
 
 const FORMATS = [
@@ -10,7 +11,6 @@ const FORMATS = [
   { format: "dicom-pdf", label: "DICOM PDF", suffix: ".pdf.dcm", needsStudy: true },
   { format: "dicom-sr", label: "DICOM SR", suffix: ".sr.dcm", needsStudy: true },
 ];
-const IMAGE_LEADS = ["\x89P", "\xff\xd8", "BM", "II", "MM"]; // These formats name no patient.
 
 /** `results` are those of the entry's scans. */
 export function downloads(entry, results) {
@@ -33,14 +33,13 @@ function patient(entry) {
   const field = html("div", { class: "fields", hidden: true }, html("label", { class: "long" }, "Patient ID", input));
   const say = (id, more = "") =>
     whom.replaceChildren(...(id ? ["Filed under ", html("b", {}, id), more] : ["The report will name no patient."]));
-  (entry.owner ??= ownerOf(entry)).then(
+  ownerOf(entry).then(
     (owner) => {
       field.hidden = Boolean(owner) && !entry.subject;
       const issuer = owner?.assigner ? ` (${owner.assigner.display})` : "";
       say(owner?.value ?? entry.subject.trim(), owner ? `${issuer}, from the file.` : "");
     },
     (error) => {
-      entry.owner = null;
       field.hidden = false;
       whom.textContent = `The file's own patient ID, if any, could not be read. ${error.message}`;
     },
@@ -48,14 +47,19 @@ function patient(entry) {
   return [whom, field];
 }
 
-/** A result never names the patient, so this is read from a FHIR report. */
-async function ownerOf(entry) {
-  if (!entry.visit && !entry.result.scan.study_uid) {
-    const lead = new Uint8Array(await (await entry.load()).slice(0, 2).arrayBuffer());
-    if (IMAGE_LEADS.includes(String.fromCharCode(...lead))) return null;
+/** The identifier in the entry's own file, if any. A result never names it, so a FHIR report is read. */
+export async function ownerOf(entry) {
+  const read = async () => {
+    if (!entry.visit && (await isImage(await entry.load()))) return null;
+    const bundle = await (await send(entry, { format: "fhir" })).json();
+    return bundle.entry[0].resource.subject?.identifier;
+  };
+  try {
+    return await (entry.owner ??= read());
+  } catch (error) {
+    entry.owner = null;
+    throw error;
   }
-  const bundle = await (await send(entry, { format: "fhir" })).json();
-  return bundle.entry[0].resource.subject?.identifier;
 }
 
 async function save(entry, results, { format, label, suffix }) {

@@ -1,6 +1,7 @@
 // Turns what was dropped or chosen into scans: a `name`, and `load()`, which gives the bytes.
 
 const isHidden = (path) => path.split("/").some((part) => part[0] === "." || part === "__MACOSX");
+const fileName = (path) => path.split(/[/\\]/).at(-1).toLowerCase();
 export const folderOf = (path) => path.slice(0, Math.max(path.lastIndexOf("/"), 0));
 
 /** Every file in a drop, as [path, file], with folders walked to any depth. */
@@ -20,18 +21,49 @@ async function walk(entry) {
   return (await Promise.all(children.map(walk))).flat();
 }
 
-/** A scan for each file, except that the folder of a Heidelberg XML export is one scan. */
+/** A scan for each file, except that each series of a Heidelberg XML export is one scan. */
 export async function scansOf(files) {
   const shown = files.filter(([path]) => !isHidden(path));
-  const scans = [];
-  for (const [folder, members] of Map.groupBy(shown, ([path]) => folderOf(path))) {
-    const parts = members.map(([name, file]) => ({ name, load: once(() => copy(file)) }));
-    const indexes = members.filter(([path]) => /\.xml$/i.test(path));
-    const leads = await Promise.all(indexes.map(([, file]) => file.slice(0, 1024).text()));
-    const isExport = leads.some((lead) => lead.includes("<HEDX"));
-    scans.push(...(isExport ? [{ name: folder || indexes[0][0], load: once(() => zip(parts)) }] : parts));
+  const parts = shown.map(([name, file]) => ({ name, file, load: once(() => copy(file)) }));
+  const [exports, loose] = [[], new Set(parts)];
+  for (const xml of parts.filter(({ name }) => /\.xml$/i.test(name))) {
+    const folder = folderOf(xml.name);
+    const beside = parts.filter(({ name }) => folderOf(name) === folder);
+    const all = await heyexSeries(xml.file).catch(() => []);
+    const series = all.filter(({ isOct }) => isOct);
+    if (!series.length) continue;
+    const imagesOf = ({ listed }) => beside.filter(({ name }) => listed.has(fileName(name)));
+    for (const part of [xml, ...all.flatMap(imagesOf)]) loose.delete(part);
+    series.forEach((each, index) => {
+      const name = series.length > 1 ? `${xml.name} (series ${index + 1})` : folder || xml.name;
+      const members = [{ name: xml.name, load: () => each.xml }, ...imagesOf(each)];
+      exports.push({ name, load: once(() => zip(members)), depth: Infinity });
+    });
   }
-  return scans;
+  return [...exports, ...loose];
+}
+
+/** For each series: the names of its images, and the XML without the other series. */
+async function heyexSeries(file) {
+  if (!(await file.slice(0, 1024).text()).includes("<HEDX")) return [];
+  const bytes = await file.arrayBuffer();
+  const text = new TextDecoder("latin1").decode(bytes); // One character a byte, so any encoding is kept.
+  const blocks = [...text.matchAll(/<Series>.*?<\/Series>/gs)];
+  return blocks.map(([block], index) => {
+    const others = blocks.toSpliced(index, 1);
+    const starts = [0, ...others.map((other) => other.index + other[0].length)];
+    return {
+      isOct: block.includes("<Type>OCT</Type>"),
+      listed: new Set([...block.matchAll(/<ExamURL>([^<]*)/g)].map(([, url]) => fileName(url.trim()))),
+      xml: new Blob(starts.map((start, at) => bytes.slice(start, others[at]?.index))),
+    };
+  });
+}
+
+/** PNG, JPEG, BMP or TIFF. A DICOM file's preamble may start like a TIFF. */
+export async function isImage(blob) {
+  const lead = String.fromCharCode(...new Uint8Array(await blob.slice(0, 132).arrayBuffer()));
+  return /^(\x89P|\xff\xd8|BM|II|MM)/.test(lead) && !lead.endsWith("DICM");
 }
 
 /** Keeps the first success, so that a report is always of the very bytes that were analysed. */
@@ -55,7 +87,7 @@ export async function zip(parts) {
   const [files, directory] = [[], []];
   let offset = 0;
   for (const part of parts) {
-    const [blob, name] = [await part.load(), new TextEncoder().encode(part.name.split("/").at(-1))];
+    const [blob, name] = [await part.load(), new TextEncoder().encode(part.name)];
     const sum = crc32(new Uint8Array(await blob.arrayBuffer()));
     const shared = [halves(20, 0x800, 0, 0, 33), wholes(sum, blob.size, blob.size), halves(name.length, 0)];
     files.push(wholes(0x04034b50), ...shared, name, blob);

@@ -1,7 +1,7 @@
 // A visit: choosing its scans, and showing both eyes with what has changed.
 
 import { byId, card, closed, facts, html, menu, stack } from "./dom.js";
-import { downloads } from "./downloads.js";
+import { downloads, ownerOf } from "./downloads.js";
 import { etdrsCard } from "./etdrs.js";
 import { add, entries, open } from "./queue.js";
 import { adviceCard, banner, findingsCard, notesCard, reasons } from "./verdict.js";
@@ -21,14 +21,27 @@ export async function makeVisit(first) {
     return menu(`${entry.name}, ${eye}`, ROLES, {}, isToday ? "file" : "");
   });
   byId("visit-scans").replaceChildren(...menus);
-  if (!(await closed(byId("visit-dialog")))) return;
-  const visit = scans
-    .map(({ load, options }, index) => ({ field: menus[index].lastChild.value, load, options }))
-    .filter(({ field }) => field);
-  // IDs that differ are no one's: the visit must not be filed under whichever came first.
-  const typed = new Set(scans.filter((entry, index) => menus[index].lastChild.value && entry.subject).map((entry) => entry.subject));
-  const subject = typed.size === 1 ? [...typed][0] : "";
-  open(add({ name: `Visit: ${first.name}`, visit, subject, simulated: first.simulated }));
+  byId("visit-error").textContent = "";
+  while (await closed(byId("visit-dialog"))) {
+    const roles = scans.map((entry, index) => ({ entry, field: menus[index].lastChild.value }));
+    const chosen = roles.filter(({ field }) => field);
+    const [subject = "", ...others] = await patientIds(chosen.map(({ entry }) => entry));
+    if (!others.length) {
+      const visit = chosen.map(({ entry: { load, options }, field }) => ({ field, load, options }));
+      return open(add({ name: `Visit: ${first.name}`, visit, subject, simulated: first.simulated }));
+    }
+    byId("visit-error").textContent =
+      `These scans are filed under different patient IDs: ${[subject, ...others].join(", ")}. ` +
+      "Leave out the other patient's scans, or correct the ID.";
+  }
+}
+
+/** The typed IDs, and then those in the files. With none typed, the service compares the files itself. */
+async function patientIds(scans) {
+  const ids = new Set(scans.map(({ subject }) => subject.trim()).filter(Boolean));
+  if (!ids.size) return [];
+  for (const entry of scans) ids.add((await ownerOf(entry).catch(() => null))?.value);
+  return [...ids].filter(Boolean);
 }
 
 export function visitRows(entry) {
