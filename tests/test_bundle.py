@@ -7,7 +7,7 @@ import pytest
 
 from octdr.bundle import Bundle, Part
 from octdr.card import ModelCard
-from octdr.classification.storage import classifier_from_bytes
+from octdr.classification.npz import classifier_from_bytes
 from octdr.errors import BundleError
 from octdr.pipeline import Pipeline
 from octdr.simulation import Condition, simulate
@@ -97,7 +97,7 @@ def test_a_format_1_bundle_gives_its_old_probabilities_and_refers_plain_disease(
     for condition, seed, overall, layer in RELEASED_ANSWERS:
         result = pipeline.diagnose(simulated_png(condition, seed))
         probabilities = [result.dr_probability, result.layers[3].dr_probability]
-        assert probabilities == pytest.approx([overall, layer], abs=0.02)
+        assert probabilities == pytest.approx([overall, layer], abs=0.002)
         assert result.outcome == ("dr" if condition is Condition.OEDEMA else "no_dr")
 
 

@@ -18,8 +18,7 @@ from octdr.inference import environment_restored
 if TYPE_CHECKING:
     from octdr.pipeline import Examination, Pipeline
     from octdr.reading.sources import ScanLike
-    from octdr.result import Result
-    from octdr.visit_result import Visit
+    from octdr.result import Result, Visit
 
 __all__ = ["diagnose", "diagnose_folder", "visit"]
 

@@ -110,7 +110,7 @@ class Bundle:
 
     @cached_property
     def classifier(self) -> Classifier:
-        from octdr.classification.storage import classifier_from_bytes
+        from octdr.classification.npz import classifier_from_bytes
 
         if not self.parts.get(Part.CLASSIFIER):
             raise BundleError(

@@ -8,7 +8,7 @@ from scipy.special import logit
 from typer.testing import CliRunner
 
 from octdr.bundle import Bundle, Part
-from octdr.classification.storage import classifier_to_bytes
+from octdr.classification.npz import classifier_to_bytes
 from octdr.cli import app
 from octdr.errors import DatasetError
 from octdr.pipeline import Pipeline

@@ -10,7 +10,9 @@ from octdr.bundle import Bundle
 from octdr.pipeline import Pipeline, VisitExamination
 from octdr.pipeline.visit import EyeExamination
 from octdr.result import (
+    Change,
     Crop,
+    Eye,
     Finding,
     FindingCode,
     Grade,
@@ -29,7 +31,6 @@ from octdr.result import (
 )
 from octdr.scan import Scan
 from octdr.simulation import simulate
-from octdr.visit_result import Change, Eye
 from tests.dicoms import opt_dataset
 from tests.scans import encode
 

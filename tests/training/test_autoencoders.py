@@ -1,9 +1,9 @@
 import numpy as np
 import pytest
 
-from octdr.classification.autoencoders import cdf
 from octdr.classification.features import PAPER
-from octdr.markers.percentiles import LEVELS
+from octdr.classification.models import cdf
+from octdr.markers.macula import DECILES
 from octdr.training.autoencoders import fit_deep_fusion, fit_encoders
 from octdr.training.training_set import TrainingSet
 from tests.cohorts import made_up_features
@@ -18,7 +18,7 @@ def features():
     rng = np.random.default_rng(0)
     features = made_up_features(rng, THIN.shape)
     for name in PAPER:
-        features[name] = np.resize(4 * LEVELS, features[name].shape[1]) + features[name][:, :1]
+        features[name] = np.resize(4 * DECILES, features[name].shape[1]) + features[name][:, :1]
     features["GCL.thickness"][THIN] -= 5
     return features
 
@@ -30,7 +30,7 @@ def encoders(features):
 
 def test_the_percentiles_of_a_uniform_marker_give_back_its_cdf():
     grid = np.array([-5, 0, 0.5, 3.7, 9.5, 10, 20])
-    assert cdf(10 * LEVELS, grid) == pytest.approx([0, 0, 0.05, 0.37, 0.95, 1, 1])
+    assert cdf(10 * DECILES, grid) == pytest.approx([0, 0, 0.05, 0.37, 0.95, 1, 1])
 
 
 def test_a_marker_of_one_value_has_a_step_for_its_cdf():

@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 
 from octdr.classification.features import DR_LESIONS
 from octdr.classification.models import Linear
-from octdr.classification.storage import classifier_from_bytes, classifier_to_bytes
+from octdr.classification.npz import classifier_from_bytes, classifier_to_bytes
 from octdr.errors import DatasetError
 from octdr.findings import LIMIT_RANGES
 from octdr.result import FindingCode

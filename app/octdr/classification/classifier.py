@@ -8,10 +8,15 @@ from scipy.special import log_expit, softmax
 
 from octdr.anatomy import Layer
 from octdr.arrays import Floats
-from octdr.classification.autoencoders import DeepFusion
 from octdr.classification.features import OVERLAY, Features, has_block, matrix, sign_sizes
-from octdr.classification.models import BlockModel, Linear, probability
-from octdr.classification.stack import LayerStack, StackOdds
+from octdr.classification.models import (
+    BlockModel,
+    DeepFusion,
+    LayerStack,
+    Linear,
+    StackOdds,
+    probability,
+)
 from octdr.findings import Limits
 from octdr.markers import MARKER_VERSION
 from octdr.result import FindingCode, Grade, Outcome, Reason

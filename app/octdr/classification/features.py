@@ -5,13 +5,14 @@ Every fitted model stores the names that it reads, so a new block changes no sto
 
 from collections.abc import Mapping, Sequence
 from functools import cache
+from itertools import chain
 
 import numpy as np
 from numpy.typing import NDArray
 
 from octdr.anatomy import Boundary, Layer
-from octdr.arrays import Floats
-from octdr.markers import Marker, Markers, lesions, profile
+from octdr.arrays import Floats, Ints
+from octdr.markers import Marker, Markers, regional
 from octdr.result import FindingCode
 
 Features = NDArray[np.void]
@@ -22,12 +23,7 @@ CURVATURE_FLOOR = 0.05
 
 PAPER = [f"{layer.name}.{marker}" for layer in Layer for marker in Marker]
 """The papers' four descriptors of each layer."""
-_BAND_MARKERS = ("zones", "asymmetry", "extremes", "ripple")
-RETINA = [
-    *(f"{band}.{marker}" for marker in _BAND_MARKERS for band in profile.BANDS),
-    *(f"{boundary.name}.bumps" for boundary in profile.BUMPY),
-    *lesions.NAMES,
-]
+RETINA = regional.NAMES
 DR_LESIONS = ["cyst.extent", "focus.extent"]
 OVERLAY = "overlay"
 """1 if drawn lines or text hid enough of the retina to bias its markers."""
@@ -43,8 +39,8 @@ def marker_blocks(markers: Markers) -> dict[str, Floats]:
         markers.reflectivity,
         markers.gibbs_energy,
     )
-    rows = (values[layer] for layer in Layer for values in by_marker)
-    return dict(zip(PAPER, rows, strict=True)) | markers.retina
+    rows = chain.from_iterable(zip(*by_marker, strict=True))
+    return dict(zip(PAPER, rows, strict=True)) | markers.regional
 
 
 def layer_blocks(layer: Layer, marker: Marker) -> list[str]:
@@ -53,30 +49,33 @@ def layer_blocks(layer: Layer, marker: Marker) -> list[str]:
     def holding(bands: Mapping[str, tuple[Boundary, Boundary]]) -> list[str]:
         return [name for name, (top, bottom) in bands.items() if top <= layer < bottom]
 
-    bands = [band for band in holding(profile.BANDS) if band != "retina"]
-    contrasts = [f"{a.name}/{b.name}.contrast" for a, b in lesions.CONTRASTS if layer in (a, b)]
+    bands = [band for band in holding(regional.BANDS) if band != "retina"]
+    contrasts = [f"{a.name}/{b.name}.contrast" for a, b in regional.CONTRASTS if layer in (a, b)]
     related = {
-        Marker.THICKNESS: [f"{band}.{name}" for band in bands for name in _BAND_MARKERS[:3]],
+        Marker.THICKNESS: [
+            f"{band}.{name}" for band in bands for name in regional.BAND_MARKERS[:3]
+        ],
         Marker.TORTUOSITY: [f"{band}.ripple" for band in bands],
         Marker.REFLECTIVITY: contrasts,
-        Marker.GIBBS_ENERGY: [f"{band}.spots" for band in holding(lesions.SPOT_BANDS)],
+        Marker.GIBBS_ENERGY: [f"{band}.spots" for band in holding(regional.SPOT_BANDS)],
     }
     return [f"{layer.name}.{marker}", *related[marker]]
 
 
 def as_features(blocks: Mapping[str, Floats]) -> Features:
     """Each block is (..., its size), and the result has the shape `...`."""
-    layout = _layout(tuple((name, values.shape[-1]) for name, values in blocks.items()))
+    layout = _layout(tuple(blocks), tuple([values.shape[-1] for values in blocks.values()]))
     return np.concatenate(list(blocks.values()), axis=-1, dtype=float).view(layout)[..., 0]
 
 
 def matrix(features: Features, names: Sequence[str]) -> Floats:
     """The named blocks side by side, along a new last axis."""
-    return np.concatenate([features[name] for name in names], axis=-1)
+    numbers = np.asarray(features)[..., None].view(float)
+    return numbers.take(_places(features.dtype, tuple(names)), axis=-1)
 
 
 def has_block(features: Features, name: str) -> bool:
-    return name in (features.dtype.names or ())
+    return name in (features.dtype.fields or ())
 
 
 def sign_sizes(features: Features) -> dict[FindingCode, float]:
@@ -85,5 +84,12 @@ def sign_sizes(features: Features) -> dict[FindingCode, float]:
 
 
 @cache
-def _layout(sizes: tuple[tuple[str, int], ...]) -> np.dtype[np.void]:
-    return np.dtype([(str(name), float, (size,)) for name, size in sizes])
+def _layout(names: tuple[str, ...], sizes: tuple[int, ...]) -> np.dtype[np.void]:
+    return np.dtype([(str(name), float, (n,)) for name, n in zip(names, sizes, strict=True)])
+
+
+@cache
+def _places(layout: np.dtype[np.void], names: tuple[str, ...]) -> Ints:
+    """Where the named blocks lie among a frame's numbers."""
+    places = np.arange(layout.itemsize // 8, dtype=float).view(layout)[0]
+    return np.concatenate([places[name] for name in names]).astype(int)

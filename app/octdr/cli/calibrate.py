@@ -23,7 +23,7 @@ def calibrate(
     It starts from --models, else from a bundle in --out, else from the shipped one.
     """
     from octdr.bundle import Bundle, Part
-    from octdr.classification.storage import classifier_to_bytes
+    from octdr.classification.npz import classifier_to_bytes
     from octdr.evaluation.calibration import calibrate_and_measure
 
     base, runner = datasets.base_bundle(models, out), datasets.runner_for(cache, workers)

@@ -43,7 +43,7 @@ def train(
     bundle in --out, else from the shipped one.
     """
     from octdr.bundle import Bundle, Part
-    from octdr.classification.storage import classifier_to_bytes
+    from octdr.classification.npz import classifier_to_bytes
     from octdr.evaluation.report import (
         evaluate,
         evaluate_bundle,

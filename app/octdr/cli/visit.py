@@ -15,7 +15,7 @@ from octdr.cli.options import Models
 from octdr.cli.printing import printable
 
 if TYPE_CHECKING:
-    from octdr.visit_result import Change, Eye, Visit
+    from octdr.result import Change, Eye, Visit
 
 SIDES = {"R": "Right", "L": "Left", None: "Unknown"}
 

@@ -11,8 +11,7 @@ from octdr.pipeline.examination import Examination
 from octdr.pipeline.thickness_map import MAX_PIT_OFFSET_UM
 from octdr.pipeline.volume import FrameSummary
 from octdr.reading.patient import scan_date
-from octdr.result import Finding, FindingCode, QualityIssue, Subfields
-from octdr.visit_result import Change
+from octdr.result import Change, Finding, FindingCode, QualityIssue, Subfields
 
 REPEATABILITY = {"subfield": 0.02, "line": 0.04}
 """As a share of the mean of the two thicknesses. Set from `benchmarks.repeatability`."""

@@ -10,7 +10,7 @@ from octdr.anatomy import Boundary, Layer
 from octdr.arrays import Floats
 from octdr.findings import FLUID, Outlines
 from octdr.markers import Marker
-from octdr.markers.descriptors import tortuosity
+from octdr.markers.morphology import tortuosity
 from octdr.options import Include
 from octdr.pipeline.analysis import FrameAnalysis
 from octdr.pipeline.etdrs import against_normal
@@ -127,9 +127,11 @@ def _markers(judgement: Judgement) -> tuple[dict[str, dict[str, list[float]]], d
     macula, markers = judgement.measurements.macula, judgement.measurements.markers
     axial_um, lateral_um = judgement.frame.info.axial_um, judgement.frame.info.lateral_um
     across, down = (lateral_um / 1000, axial_um / 1000) if axial_um and lateral_um else (1, 1)
-    values = {marker: markers.of(marker) for marker in Marker} | {
-        Marker.THICKNESS: markers.thickness / macula.axial_um * (axial_um or 1),
-        Marker.TORTUOSITY: tortuosity(macula, across / macula.lateral_um, down / macula.axial_um),
+    values = {marker: getattr(markers, marker) for marker in Marker} | {
+        Marker.THICKNESS: markers.thickness / macula.ruler_axial_um * (axial_um or 1),
+        Marker.TORTUOSITY: tortuosity(
+            macula, across / macula.estimated_lateral_um, down / macula.ruler_axial_um
+        ),
     }
     units = {
         Marker.THICKNESS.value: "um" if axial_um else "px",

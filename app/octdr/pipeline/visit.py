@@ -11,8 +11,7 @@ from octdr.pipeline.change import compare
 from octdr.pipeline.diagnosis import Pipeline
 from octdr.pipeline.examination import Examination
 from octdr.reading.patient import Patient
-from octdr.result import Outcome, Priority, QualityIssue
-from octdr.visit_result import Change, Eye, Visit
+from octdr.result import Change, Eye, Outcome, Priority, QualityIssue, Visit
 
 EYES: tuple[Laterality, ...] = ("R", "L")
 _REFERRED = (Outcome.DR, Outcome.OTHER_ABNORMALITY)

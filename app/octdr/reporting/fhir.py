@@ -9,8 +9,7 @@ from octdr.options import Laterality
 from octdr.reporting import codes, statements, wording
 from octdr.reporting.codes import Concept, Scheme
 from octdr.reporting.filing import NAMESPACE, Examined, Filing, file_under
-from octdr.result import ModelInfo, Result
-from octdr.visit_result import Visit
+from octdr.result import ModelInfo, Result, Visit
 
 Json = dict[str, Any]
 _HL7 = "http://terminology.hl7.org/CodeSystem"

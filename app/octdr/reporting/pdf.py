@@ -24,8 +24,7 @@ from octdr.reporting import overlay, palette, wording
 from octdr.reporting import pdf_figures as figures
 from octdr.reporting.filing import Examined, Filing, deciding_scan, file_under, scans_of
 from octdr.reporting.pdf_figures import Style, columns, text
-from octdr.result import Outcome, Result, ScanInfo
-from octdr.visit_result import Change
+from octdr.result import Change, Outcome, Result, ScanInfo
 
 MARGIN, GUTTER = 40, 10
 WIDTH, HEIGHT = A4[0] - 2 * MARGIN, A4[1] - 2 * MARGIN

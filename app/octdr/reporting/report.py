@@ -7,8 +7,7 @@ from pkgutil import resolve_name
 from typing import TYPE_CHECKING
 
 from octdr.options import Include, ReportFormat
-from octdr.result import Result
-from octdr.visit_result import Visit
+from octdr.result import Result, Visit
 
 if TYPE_CHECKING:
     from octdr.reporting.filing import Examined

@@ -8,8 +8,7 @@ from octdr.pipeline import Examination, VisitExamination
 from octdr.reporting import codes, wording
 from octdr.reporting.codes import Concept
 from octdr.reporting.filing import Examined, scans_of
-from octdr.result import Finding, Outcome, Result
-from octdr.visit_result import Change
+from octdr.result import Change, Finding, Outcome, Result
 
 
 @dataclass(frozen=True)

@@ -6,8 +6,18 @@ from decimal import ROUND_HALF_UP, Decimal
 
 from octdr.anatomy import Layer, normal_range_um
 from octdr.options import Laterality
-from octdr.result import Finding, FindingCode, ModelInfo, Outcome, Priority, Reason, Result
-from octdr.visit_result import Change, Eye, Visit
+from octdr.result import (
+    Change,
+    Eye,
+    Finding,
+    FindingCode,
+    ModelInfo,
+    Outcome,
+    Priority,
+    Reason,
+    Result,
+    Visit,
+)
 
 Judged = Result | Eye | Visit
 

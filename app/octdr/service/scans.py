@@ -7,12 +7,11 @@ from contextlib import asynccontextmanager
 from fastapi import APIRouter, Request, Response
 
 from octdr.errors import HungUpError, OctdrError
-from octdr.result import Result, Tracing
+from octdr.result import Result, Tracing, Visit
 from octdr.service import schema
 from octdr.service.admission import Admission
 from octdr.service.observer import problem_response, record_of
 from octdr.service.upload import read_upload
-from octdr.visit_result import Visit
 from octdr.workers.jobs import (
     Answer,
     Diagnose,

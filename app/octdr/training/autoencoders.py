@@ -8,9 +8,15 @@ from sklearn.exceptions import ConvergenceWarning
 from sklearn.neural_network import MLPRegressor
 
 from octdr.anatomy import Layer
-from octdr.classification.autoencoders import DeepFusion, Encoder, centred_cdf, percentile_runs
 from octdr.classification.features import Features
-from octdr.classification.models import Linear, probability
+from octdr.classification.models import (
+    DeepFusion,
+    Encoder,
+    Linear,
+    centred_cdf,
+    percentile_runs,
+    probability,
+)
 from octdr.markers import Marker
 from octdr.training.learners import cross_fit, fit_network, fit_platt, fit_scaler
 from octdr.training.stack import GLOBAL_UNITS

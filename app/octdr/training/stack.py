@@ -8,8 +8,7 @@ import numpy as np
 from octdr.anatomy import Layer
 from octdr.arrays import Floats
 from octdr.classification.features import layer_blocks, matrix
-from octdr.classification.models import BlockModel, TanhNetworks
-from octdr.classification.stack import LayerStack
+from octdr.classification.models import BlockModel, LayerStack, TanhNetworks
 from octdr.markers import Marker
 from octdr.training import learners
 from octdr.training.learners import cross_fit, fit_monotone_network

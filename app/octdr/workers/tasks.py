@@ -10,9 +10,8 @@ from octdr.pipeline import Examination, Pipeline, VisitExamination, examine_visi
 from octdr.reading.limits import MAX_UPLOAD_BYTES, check_bytes
 from octdr.reading.sources import pack
 from octdr.reporting import write_report
-from octdr.result import Result
+from octdr.result import Result, Visit
 from octdr.simulation import simulate
-from octdr.visit_result import Visit
 from octdr.workers.jobs import Answer, Diagnose, ExamineVisit, OnDisk, Reply, Segment, Summary
 
 

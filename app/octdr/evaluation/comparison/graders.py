@@ -7,8 +7,7 @@ import numpy as np
 
 from octdr.arrays import Floats
 from octdr.classification import Classifier
-from octdr.classification.autoencoders import Encoder
-from octdr.classification.models import probability
+from octdr.classification.models import Encoder, probability
 from octdr.evaluation.comparison.answers import DEFAULT, Answers, Family, originals
 from octdr.training.autoencoders import fit_deep_fusion
 from octdr.training.cohort import Cohort

@@ -17,7 +17,7 @@ from octdr.classification.features import (
 from octdr.evaluation.comparison.answers import Answers, Family, answers_of, originals
 from octdr.evaluation.comparison.stages import SVM_RIVALS, Learner, Level, network, stack, svm, vote
 from octdr.markers import Marker
-from octdr.markers.percentiles import LEVELS
+from octdr.markers.macula import DECILES
 from octdr.training.cohort import Cohort
 from octdr.training.learners import fit_scaler
 from octdr.training.stack import GLOBAL_UNITS, LAYER_UNITS
@@ -70,9 +70,9 @@ def normalised(name: str, training: Features, tested: Features) -> tuple[Floats,
     )
     scaler = fit_scaler(known, limit=np.inf)
     if marker is Marker.REFLECTIVITY:
-        values, glcm = np.hsplit(known, [len(LEVELS)])
+        values, glcm = np.hsplit(known, [len(DECILES)])
         top = abs(values.mean()) + Z_95 * values.std() / np.sqrt(values.size)
-        scale = np.append(np.full(len(LEVELS), top), np.abs(glcm).max(axis=0))
+        scale = np.append(np.full(len(DECILES), top), np.abs(glcm).max(axis=0))
         scaler = replace(scaler, mean=0 * scale, spread=np.where(scale == 0, 1, scale))
     return scaler(known), scaler(unknown)
 

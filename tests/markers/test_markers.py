@@ -6,9 +6,8 @@ import pytest
 from octdr.anatomy import Layer
 from octdr.classification.features import PAPER, RETINA, marker_blocks
 from octdr.markers import Marker, measure
-from octdr.markers.lesions import lesion_markers
 from octdr.markers.macula import Macula
-from octdr.markers.profile import profile_markers
+from octdr.markers.regional import regional_markers
 from octdr.simulation import Condition, simulate
 
 
@@ -20,7 +19,7 @@ def traced(bundle):
 @pytest.mark.parametrize("condition", Condition)
 def test_every_marker_is_finite_though_layers_vanish(traced, condition):
     markers = measure(Macula.of(traced[condition]))
-    assert [markers.of(m).shape for m in Marker] == [(12, 9), (12, 18), (12, 13), (12, 9)]
+    assert [getattr(markers, m).shape for m in Marker] == [(12, 9), (12, 18), (12, 13), (12, 9)]
     blocks = marker_blocks(markers)
     assert list(blocks) == PAPER + RETINA
     assert all(np.isfinite(values).all() for values in blocks.values())
@@ -46,7 +45,7 @@ def test_thickness_in_rows_is_the_simulated_thickness(traced):
 
 
 def test_oedema_thickens_the_retina_and_a_hole_thins_it(traced):
-    extremes = {c: profile_markers(Macula.of(s))["retina.extremes"] for c, s in traced.items()}
+    extremes = {c: regional_markers(Macula.of(s))["retina.extremes"] for c, s in traced.items()}
     assert extremes[Condition.OEDEMA][1] > extremes[Condition.HEALTHY][1] + 0.1
     assert extremes[Condition.HOLE][0] < extremes[Condition.HEALTHY][0] - 0.5
 
@@ -61,6 +60,6 @@ def test_oedema_thickens_the_retina_and_a_hole_thins_it(traced):
 )
 def test_each_disease_shows_its_lesion(traced, condition, lesion):
     diseased, healthy = (
-        lesion_markers(Macula.of(traced[c])) for c in (condition, Condition.HEALTHY)
+        regional_markers(Macula.of(traced[c])) for c in (condition, Condition.HEALTHY)
     )
     assert diseased[f"{lesion}.extent"][0] > healthy[f"{lesion}.extent"][0] + 2
