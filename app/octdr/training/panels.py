@@ -1,10 +1,8 @@
 """Trains the network that finds B-scans in screenshots."""
 
-import logging
-import warnings
+import itertools
 from collections import defaultdict, deque
 from collections.abc import Iterator, Sequence
-from itertools import islice, pairwise
 from pathlib import Path
 from zlib import crc32
 
@@ -27,29 +25,18 @@ from octdr.reading.pictures.cropping import (
 )
 from octdr.simulation import random_scan
 from octdr.training.manifest import read_manifest
+from octdr.training.networks import Schedule, as_batch, conv_block, export, fit
 from octdr.training.screenshots import Viewer
 
-logger = logging.getLogger(__name__)
-
 WIDTHS = (16, 24, 32, 48)
-STEPS, BATCH = 11_000, 24
-SCHEDULE = (0, 0.005, 1), (0, 6e-3, 0)
-"""Shares of the steps, and the learning rate at each."""
+SCHEDULE = Schedule(steps=11_000, peak_rate=6e-3, weight_decay=0.02)
 SETTLED_SHARE = 0.85
 """From here on, batch statistics are frozen."""
-FRESH_IN_BATCH, REMEMBERED = 6, 4000
+BATCH, FRESH_IN_BATCH, REMEMBERED = 24, 6, 4000
 """Drawing a screenshot costs more than learning from it, so each is used about four times."""
 SIMULATED_SCANS = 400
 TEST_SCREENSHOTS = 600
 TOLERANCE_PX = 3
-
-Example = tuple[Floats, ...]
-"""An overview, its maps, and each cell's weight in the loss."""
-
-
-def _convolve(inputs: int, outputs: int, kernel: int = 3, stride: int = 1) -> nn.Sequential:
-    convolution = nn.Conv2d(inputs, outputs, kernel, stride, padding=1, bias=False)
-    return nn.Sequential(convolution, nn.BatchNorm2d(outputs), nn.ReLU(inplace=True))
 
 
 class PanelNet(nn.Module):
@@ -57,17 +44,17 @@ class PanelNet(nn.Module):
 
     def __init__(self) -> None:
         super().__init__()
-        pairs = list(pairwise(WIDTHS))
-        self.stem = _convolve(2, WIDTHS[0], kernel=6, stride=4)
+        pairs = list(itertools.pairwise(WIDTHS))
+        self.stem = conv_block(2, WIDTHS[0], kernel=6, stride=4)
         self.down = nn.ModuleList(
-            nn.Sequential(_convolve(fine, coarse, stride=2), _convolve(coarse, coarse))
+            nn.Sequential(conv_block(fine, coarse, stride=2), conv_block(coarse, coarse))
             for fine, coarse in pairs
         )
         # A panel's sides run on through black, where only distant parts of them show.
         self.across = nn.ModuleList(nn.Conv2d(coarse, coarse, 1) for _, coarse in pairs)
         self.along = nn.ModuleList(nn.Conv2d(coarse, coarse, 1) for _, coarse in pairs)
         self.narrow = nn.ModuleList(nn.Conv2d(coarse, fine, 1) for fine, coarse in pairs)
-        self.up = nn.ModuleList(_convolve(fine, fine) for fine, _ in pairs)
+        self.up = nn.ModuleList(conv_block(fine, fine) for fine, _ in pairs)
         self.head = nn.Sequential(nn.Conv2d(WIDTHS[0], 2 * 4, 1), nn.PixelShuffle(2))
 
     def forward(self, image: Tensor) -> Tensor:
@@ -88,40 +75,25 @@ def train_panels(real: Sequence[Pixels], out: Path, effort: float = 1) -> None:
     torch.manual_seed(0)
     count = max(round(SIMULATED_SCANS * min(effort, 1)), 1)
     viewer = Viewer([*real, *(random_scan(rng).pixels for _ in range(count))], rng, 2 * count)
-    network = PanelNet().to(memory_format=torch.channels_last)  # type: ignore[call-overload]
-    optimiser = torch.optim.AdamW(network.parameters(), weight_decay=0.02, betas=(0.9, 0.98))
-    steps = max(round(STEPS * effort), 1)
-    for step, batch in enumerate(islice(_batches(viewer, rng), steps), 1):
-        network.train(step < SETTLED_SHARE * steps)
-        optimiser.param_groups[0]["lr"] = float(np.interp(step / steps, *SCHEDULE))
-        optimiser.zero_grad()
-        loss = _loss(network, batch)
-        loss.backward()  # type: ignore[no-untyped-call]
-        nn.utils.clip_grad_norm_(network.parameters(), 5)
-        optimiser.step()
-        if step % 500 == 0:
-            logger.info("Step %d of %d, loss %.3f", step, steps, loss.item())
-    export(network, out)
+    network, settled = PanelNet(), SETTLED_SHARE * SCHEDULE.steps_at(effort)
+    fit("Panels", network, lambda _: _losses(network, viewer, rng, settled), SCHEDULE, effort)
+    shape = 1, *overview(np.zeros((1, 1), np.uint8)).shape
+    out.write_bytes(export(nn.Sequential(network, nn.Sigmoid()), "overview", shape))
 
 
-def export(network: PanelNet, out: Path) -> None:
-    with warnings.catch_warnings(action="ignore", category=DeprecationWarning):
-        blank = torch.from_numpy(overview(np.zeros((1, 1), np.uint8))[None])
-        served = nn.Sequential(network, nn.Sigmoid()).eval()
-        torch.onnx.export(served, (blank,), out, input_names=["overview"], dynamo=False)
-
-
-def _batches(viewer: Viewer, rng: Generator) -> Iterator[list[Example]]:
-    recent: deque[Example] = deque(maxlen=REMEMBERED)
-    while True:
+def _losses(network: PanelNet, viewer: Viewer, rng: Generator, settled: float) -> Iterator[Tensor]:
+    recent: deque[tuple[Floats, ...]] = deque(maxlen=REMEMBERED)
+    for step in itertools.count(1):
         for _ in range(FRESH_IN_BATCH):
             image, boxes = viewer.screenshot()
             recent.append((overview(image), *_targets(boxes, image.shape)))
-        chosen = (recent[index] for index in rng.integers(len(recent), size=BATCH))
-        yield [
-            tuple(part[..., ::way] for part in example)
-            for example, way in zip(chosen, rng.choice([1, -1], BATCH), strict=True)
-        ]
+        chosen, mirrors = rng.integers(len(recent), size=BATCH), rng.choice([1, -1], BATCH)
+        views, maps, weights = (
+            [recent[index][part][..., ::way] for index, way in zip(chosen, mirrors, strict=True)]
+            for part in range(3)
+        )
+        logits = network.train(step < settled)(as_batch(views))
+        yield functional.binary_cross_entropy_with_logits(logits, as_batch(maps), as_batch(weights))
 
 
 def _targets(boxes: list[Box], shape: tuple[int, ...]) -> tuple[Floats, Floats]:
@@ -144,12 +116,6 @@ def _targets(boxes: list[Box], shape: tuple[int, ...]) -> tuple[Floats, Floats]:
         maps += panel, core
         weights += panel * min(0.2 / panel.mean(), 6)
     return maps.clip(0, 1), weights
-
-
-def _loss(network: PanelNet, batch: Sequence[Example]) -> Tensor:
-    views, maps, weights = (torch.from_numpy(np.stack(part)) for part in zip(*batch, strict=True))
-    logits = network(views.contiguous(memory_format=torch.channels_last)).contiguous()
-    return functional.binary_cross_entropy_with_logits(logits, maps, weights)
 
 
 def split_scans(manifest: Path) -> tuple[list[Pixels], list[Pixels]]:

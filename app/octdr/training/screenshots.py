@@ -53,6 +53,7 @@ class Viewer:
 
     def strip(self) -> Screenshot:
         """Pictures side by side or stacked, touching or not, as an export has them."""
+        # S is a B-scan, and P any other picture.
         kinds = ["PS", "SP", "S", "SS", "PSS", "PSP", "SSS", "PP", "PPPP"]
         chosen = self._rng.choice(kinds, p=[0.27, 0.1, 0.13, 0.36, 0.05, 0.02, 0.03, 0.02, 0.02])
         is_stacked = self._chance(0.08 if "P" in chosen else 0.5)
@@ -60,9 +61,7 @@ class Viewer:
         gap = 0 if self._chance(0.5) else int(log_uniform(self._rng, 2, 80))
         margins = np.zeros(4, int)
         if chosen == "S" or self._chance(0.25):
-            margins += (log_uniform(self._rng, 12, 200) * self._rng.uniform(0.6, 1.4, 4)).astype(
-                int
-            )
+            margins[:] = log_uniform(self._rng, 12, 200) * self._rng.uniform(0.6, 1.4, 4)
         footer = self._between(30, 130) if self._chance(0.25) else 0
 
         sizes, aspect = [], log_uniform(self._rng, 0.9, 3)
@@ -168,9 +167,8 @@ class Viewer:
         height, width = scan.shape
         if self._chance(0.2):  # A shadow, which must not pass for the gap between two scans.
             row, column = self._between(0, height // 2), self._between(0, width)
-            scan[row:, column : column + int(log_uniform(self._rng, 10, width / 2))] //= (
-                self._between(2, 5)
-            )
+            shadow = scan[row:, column : column + int(log_uniform(self._rng, 10, width / 2))]
+            shadow //= self._between(2, 5)
         if self._chance(0.15):
             turn = cv2.getRotationMatrix2D((width / 2, height / 2), self._rng.normal(0, 7), 1)
             turn[1, 2] += self._rng.normal(0, height / 15)
@@ -183,7 +181,7 @@ class Viewer:
             step = 255 // self._between(1, 6)
             dither = self._rng.integers(0, step, scan.shape, np.uint8)
             scan = np.asarray(cv2.add(scan, dither) // step * step, np.uint8)
-        if self._chance(0.25):  # Nor must a cursor.
+        if self._chance(0.25):  # A cursor, which must not either.
             column = int(width * self._rng.uniform(0.35, 0.65))
             scan[:, column : column + self._between(1, 5)] = self._between(50, 256)
         if self._chance(0.3):
@@ -227,10 +225,8 @@ class Viewer:
     def _write(self, area: Pixels, lines: int) -> None:
         if not area.size:
             return
-        size, grey = (
-            self._rng.uniform(0.35, 0.9),
-            0 if area[0, 0] > 128 else self._between(150, 256),
-        )
+        size = self._rng.uniform(0.35, 0.9)
+        grey = 0 if area[0, 0] > 128 else self._between(150, 256)
         left, top = self._between(0, area.shape[1] // 3 + 1), self._between(0, len(area))
         for line in range(lines):
             words = "".join(self._rng.choice(_CHARACTERS, self._between(3, 45)))
@@ -260,10 +256,8 @@ def _en_face(rng: Generator, side: int = 384) -> Pixels:
     y, x = np.ogrid[-1 : 1 : side * 1j, -1 : 1 : side * 1j]
 
     def spot(centre: Floats, radius: float) -> Floats:
-        column, row = centre
-        return np.asarray(
-            np.exp(-((x - column) ** 2) / radius**2) * np.exp(-((y - row) ** 2) / radius**2)
-        )
+        across, down = (x - centre[0]) / radius, (y - centre[1]) / radius
+        return np.asarray(np.exp(-(across**2)) * np.exp(-(down**2)))
 
     disc = np.array([rng.choice([-1, 1]) * rng.uniform(0, 1.1), rng.normal(0, 0.15)])
     shading: Floats = 1 + rng.uniform(-0.9, 0.3) * (1 - spot(rng.normal(0, 0.3, 2), 1))
