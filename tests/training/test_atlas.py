@@ -7,7 +7,7 @@ from octdr.anatomy import Boundary
 from octdr.bundle import Part
 from octdr.errors import DatasetError
 from octdr.segmentation.atlas import AtlasSegmenter, ShapeDatabase
-from octdr.segmentation.atlas.database import BM_ROW
+from octdr.segmentation.atlas.shapes import BM_ROW
 from octdr.simulation import Scanner, simulate
 from octdr.training.atlas import MAX_SCANS, build_database, simulated_database
 

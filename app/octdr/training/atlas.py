@@ -9,10 +9,8 @@ from octdr.anatomy import Boundary
 from octdr.arrays import Floats, Pixels
 from octdr.errors import DatasetError
 from octdr.labelled import LabelledScan
-from octdr.segmentation.atlas import ShapeDatabase
-from octdr.segmentation.atlas.database import COLUMNS, MAX_THICKNESS_ROWS
-from octdr.segmentation.atlas.outline import Outline
 from octdr.segmentation.atlas.registration import MIDDLE, register
+from octdr.segmentation.atlas.shapes import COLUMNS, MAX_THICKNESS_ROWS, ShapeDatabase
 from octdr.segmentation.curves import bridge, resample, smooth
 from octdr.segmentation.window import spread_over
 from octdr.simulation import Scanner, random_eye, scan_eye
@@ -73,11 +71,11 @@ def _template(scan: LabelledScan, number: int) -> _Template:
         )
     rows = np.full(scan.boundaries.shape, np.nan)
     rows[:, drawn] = np.apply_along_axis(_complete, 0, scan.boundaries[:, drawn])
-    surface, floor = np.median(scan.boundaries[[Boundary.ILM, Boundary.BM]][:, drawn], axis=1)
-    if not 0 <= surface <= floor - len(Boundary) or floor >= len(scan.pixels):
+    ilm, bm = np.median(scan.boundaries[[Boundary.ILM, Boundary.BM]][:, drawn], axis=1)
+    if not 0 <= ilm <= bm - len(Boundary) or bm >= len(scan.pixels):
         raise DatasetError(
-            f"In labelled scan {number}, the ILM is near row {surface:.0f} and BM near row "
-            f"{floor:.0f} of {len(scan.pixels)}, which leaves no room for the layers in the image. "
+            f"In labelled scan {number}, the ILM is near row {ilm:.0f} and BM near row "
+            f"{bm:.0f} of {len(scan.pixels)}, which leaves no room for the layers in the image. "
             "Give each boundary in pixels, counted down from the top row."
         )
     first, last = np.flatnonzero(drawn)[[0, -1]]
@@ -102,8 +100,7 @@ def _mean_thickness(templates: Sequence[_Template]) -> Floats:
 
 
 def _in_frame(template: _Template, thickness: Floats) -> tuple[Pixels, Floats]:
-    surface, floor = smooth(template.rows[[Boundary.ILM, Boundary.BM]], 1)
-    registration = register(Outline(surface, floor), thickness)
+    registration = register(smooth(template.rows[[Boundary.ILM, Boundary.BM]], 1), thickness)
     at = np.interp(np.arange(COLUMNS), registration.database_columns, np.arange(COLUMNS))
     greys = registration.align(template.pixels)[:, at.round().astype(int)]
     return greys, resample(registration.from_image(template.rows), at)
