@@ -12,6 +12,7 @@ from octdr.segmentation.atlas.shapes import BM_ROW, COLUMNS, GREY_LEVELS, ROWS
 from octdr.segmentation.curves import resample, smooth
 from octdr.segmentation.window import Window
 
+# Finding the outline.
 B3_SPLINE = np.array([1, 4, 6, 4, 1], np.float32) / 16
 MAX_STEP_ROWS = 6
 OVERVIEW_ROWS = 400
@@ -28,6 +29,8 @@ INNER_LIGHT_SHARE = 0.4
 """About this much of a column's light comes from above the middle of the outer band."""
 VITREOUS_PERCENTILE = 15
 BAND_STIFFNESS, ILM_STIFFNESS, BM_STIFFNESS = 0.03, 0.04, 0.5
+
+# Aligning it.
 MIDDLE = (COLUMNS - 1) / 2
 FIELD_RATIOS = np.geomspace(0.4, 2.5, 25)
 """The scan's width over the database's."""
