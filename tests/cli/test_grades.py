@@ -8,9 +8,9 @@ from typer.testing import CliRunner
 from octdr.bundle import Bundle
 from octdr.classification.features import PAPER
 from octdr.cli import app
-from octdr.evaluation.comparison.stages import SVM_RIVALS
 from octdr.pipeline import Pipeline
 from octdr.simulation.grades import Stage, simulate_stage
+from octdr.training.papers import SVM_RIVALS
 from tests.scans import encode
 
 GRADES = ["mild_moderate", "subclinical"]
@@ -72,6 +72,7 @@ def test_every_method_is_compared_in_the_terminal_the_json_and_the_page(
     assert [score["auc"]["value"] > 0.7 for score in grading["scores"]] == [True] * 3
     for text in (printed, (tmp_path / "report.html").read_text()):
         assert "naive Bayes" in text
+        assert "AUC difference" in text
         assert "Graders compared: mild_moderate against the rest" in text
 
 

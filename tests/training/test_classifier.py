@@ -9,10 +9,10 @@ from octdr.classification.features import DR_LESIONS
 from octdr.classification.models import Linear
 from octdr.classification.npz import classifier_from_bytes, classifier_to_bytes
 from octdr.errors import DatasetError
+from octdr.evaluation.adaptation import describe
 from octdr.findings import LIMIT_RANGES
 from octdr.result import FindingCode
 from octdr.training.classifier import fit_classifier, fit_limits
-from octdr.training.description import describe
 from tests.cohorts import made_up_cohort
 
 COHORT = made_up_cohort(patients=20)

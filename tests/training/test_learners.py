@@ -4,8 +4,8 @@ from sklearn.neural_network import MLPClassifier
 
 from octdr.classification.models import probability
 from octdr.training import learners
+from octdr.training.cohort import TrainingSet
 from octdr.training.learners import cross_fit, fit_network, fit_svm_with_odds
-from octdr.training.training_set import TrainingSet
 
 
 def gaussian_set(count=2000):

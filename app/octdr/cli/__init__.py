@@ -3,17 +3,17 @@
 import typer
 
 from octdr.cli.bridge import bridge
-from octdr.cli.calibrate import calibrate
 from octdr.cli.diagnose import diagnose
-from octdr.cli.evaluate import evaluate
-from octdr.cli.score_layers import score_layers
+from octdr.cli.research import (
+    score_layers,
+    simulate,
+    train_appearance,
+    train_atlas,
+    train_panels,
+    train_segmenter,
+)
 from octdr.cli.serve import serve
-from octdr.cli.simulate import simulate
-from octdr.cli.train import train
-from octdr.cli.train_appearance import train_appearance
-from octdr.cli.train_atlas import train_atlas
-from octdr.cli.train_panels import train_panels
-from octdr.cli.train_segmenter import train_segmenter
+from octdr.cli.site import calibrate, evaluate, train
 from octdr.cli.visit import visit
 from octdr.errors import OctdrError
 

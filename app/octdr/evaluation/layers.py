@@ -7,7 +7,7 @@ import numpy as np
 
 from octdr.anatomy import Boundary, Layer, Lesion
 from octdr.arrays import Floats
-from octdr.evaluation.tables import Table
+from octdr.evaluation.display import Table
 from octdr.labelled import LabelledScan
 from octdr.result import Record
 from octdr.segmentation.boundaries import Segmenter

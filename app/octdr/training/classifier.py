@@ -13,19 +13,19 @@ from octdr.classification.models import BlockModel, Linear, Scaler, probability
 from octdr.findings import LIMIT_RANGES, Limits
 from octdr.options import Method
 from octdr.training import learners
-from octdr.training.autoencoders import fit_deep_fusion, fit_encoders
-from octdr.training.cohort import Cohort
-from octdr.training.folds import balancing_weights
-from octdr.training.learners import cross_fit, fit_monotone_logistic, fit_scaler
-from octdr.training.manifest import Diagnosis
-from octdr.training.stack import fit_against_healthy, fit_stack
-from octdr.training.training_set import (
+from octdr.training.cohort import (
     MIN_PATIENTS,
+    Cohort,
     TrainingSet,
+    balancing_weights,
     plain_set,
     require_both_classes,
     training_set,
 )
+from octdr.training.learners import cross_fit, fit_monotone_logistic, fit_scaler
+from octdr.training.manifest import Diagnosis
+from octdr.training.papers import fit_deep_fusion, fit_encoders
+from octdr.training.stack import fit_against_healthy, fit_stack
 
 EVEN_ODDS = 0.5
 DR_FALSE_ALARMS = 0.05

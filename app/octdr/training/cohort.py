@@ -1,20 +1,38 @@
-"""A manifest's scans as a table of labels and features."""
+"""Labelled scans as a table, and the two-class training sets that are cut from it."""
 
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, fields, replace
+from typing import Any, Self
 
-import joblib
 import numpy as np
+from numpy.typing import NDArray
 
-from octdr.arrays import Floats, Mask
+from octdr.arrays import Floats, Ints, Mask
 from octdr.classification.features import Features
+from octdr.errors import DatasetError
 from octdr.markers.appearance import DIGEST_LENGTH
-from octdr.training.folds import Labels, joined
 from octdr.training.manifest import Diagnosis
+from octdr.training.views import TRAINING_VIEWS
+
+Labels = NDArray[np.str_]
+
+INNER_FOLDS = 4
+MIN_PATIENTS = 5
+"""Of each class that a model is fitted to."""
+SMALL_GROUP = 20
+"""Added to each group's size, so that a handful of scans cannot weigh as much as a site."""
 
 
 @dataclass(frozen=True)
-class Cohort:
-    """Each array has a row a scan."""
+class Columns:
+    """A dataclass whose fields are arrays with the same number of rows."""
+
+    def rows(self, kept: Mask | Ints) -> Self:
+        return type(self)(*(getattr(self, field.name)[kept] for field in fields(self)))
+
+
+@dataclass(frozen=True)
+class Cohort(Columns):
+    """One row for each scan."""
 
     paths: Labels
     digests: Labels
@@ -38,9 +56,6 @@ class Cohort:
     def __len__(self) -> int:
         return len(self.paths)
 
-    def rows(self, kept: Mask) -> "Cohort":
-        return Cohort(*(getattr(self, field.name)[kept] for field in fields(self)))
-
     @property
     def gradable(self) -> Mask:
         return self.gradable_views[:, 0]
@@ -58,11 +73,83 @@ class Cohort:
     def strata(self) -> Labels:
         return joined(self.diagnoses, self.sites, self.grades)
 
-    def fingerprint(self) -> str:
-        return str(joblib.hash(self))
-
     def patient_count(self, kept: Mask) -> int:
         return len(set(self.patients[kept]))
+
+
+@dataclass(frozen=True)
+class TrainingSet(Columns):
+    """One row for each example. A patient's rows share one fold."""
+
+    inputs: NDArray[Any]
+    """A matrix, or `Features`."""
+    labels: Mask
+    weights: Floats
+    folds: Ints
+
+    def with_inputs(self, inputs: NDArray[Any]) -> "TrainingSet":
+        return replace(self, inputs=inputs)
+
+
+def require_both_classes(cohort: Cohort, least: int) -> None:
+    usable = cohort.fittable & cohort.gradable
+    for diagnosis in (Diagnosis.NO_DR, Diagnosis.DR):
+        count = cohort.patient_count(usable & (cohort.diagnoses == diagnosis))
+        if count < least:
+            raise DatasetError(
+                f"This needs gradable scans of at least {least} patients with each of no_dr and "
+                f"dr, and there are {count} with {diagnosis}. Of the "
+                f"{len(usable)} scans, {(~cohort.gradable).sum()} are unreadable or ungradable."
+            )
+
+
+def training_set(cohort: Cohort, positive: Diagnosis, negative: Diagnosis) -> TrainingSet:
+    """Each gradable training view is a row, with an equal part of its scan's weight."""
+    cohort = cohort.rows(np.isin(cohort.diagnoses, [positive, negative]))
+    labels, views = cohort.diagnoses == positive, cohort.features[:, : len(TRAINING_VIEWS)]
+    usable = cohort.gradable_views[:, : len(TRAINING_VIEWS)]
+    weights = balancing_weights(joined(cohort.sites, cohort.grades), labels) / usable.sum(axis=1)
+    folds, scan = deal_folds(cohort.patients, cohort.strata, INNER_FOLDS), np.nonzero(usable)[0]
+    return TrainingSet(views[usable], labels[scan], weights[scan], folds[scan])
+
+
+def plain_set(cohort: Cohort, labels: Mask) -> TrainingSet:
+    """As the papers trained: no altered copies and no site weights, but on equal classes."""
+    classes = labels.astype(str)
+    folds = deal_folds(cohort.patients, classes, INNER_FOLDS)
+    return TrainingSet(cohort.features[:, 0], labels, balancing_weights(classes, labels), folds)
+
+
+def deal_folds(patients: Labels, strata: Labels, count: int, seed: int = 0) -> Ints:
+    """Each row's fold. Patients are sorted by stratum, at random within it, and dealt in turn,
+    so each stratum is spread as evenly as its size allows.
+    """
+    order = np.argsort(strata, kind="stable")
+    names, first = np.unique(patients[order], return_index=True)
+    shuffle = np.random.default_rng(seed).random(len(names))
+    folds = np.empty(len(names), int)
+    folds[np.lexsort((shuffle, strata[order][first]))] = np.arange(len(names)) % count
+    return folds[np.searchsorted(names, patients)]
+
+
+def balancing_weights(groups: Labels, classes: NDArray[np.generic]) -> Floats:
+    """Weights that average 1, make the classes equal, and bring the groups close to equal."""
+    _, group, sizes = np.unique(
+        joined(groups, classes.astype(str)), return_inverse=True, return_counts=True
+    )
+    weights = 1 / (sizes[group] + SMALL_GROUP)
+    _, label = np.unique(classes, return_inverse=True)
+    weights /= np.bincount(label, weights)[label]
+    return np.asarray(weights / weights.mean())
+
+
+def joined(*columns: Labels) -> Labels:
+    return np.array(["\n".join(cells) for cells in zip(*columns, strict=True)], str)
+
+
+def distinct(labels: Labels) -> list[str]:
+    """The labels that occur, in order, without the empty one."""
+    return sorted(set(labels.tolist()) - {""})
 
 
 def is_occlusion(details: Labels) -> Mask:

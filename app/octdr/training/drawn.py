@@ -16,7 +16,7 @@ from octdr.anatomy import Boundary, ColumnKind, Lesion
 from octdr.arrays import Floats, Pixels
 from octdr.errors import DatasetError
 from octdr.labelled import UNKNOWN, LabelledScan
-from octdr.training.sheet import MISSING, Row, read_sheet
+from octdr.training.manifest import MISSING, SheetRow, read_sheet
 
 HEADER = ",".join(Boundary.__members__)
 NAMES = HEADER.casefold().split(",")
@@ -90,7 +90,7 @@ def _boundaries(table: Path) -> Floats:
     return np.array([[_number(row, name, point) for row in sheet.rows] for name in NAMES])
 
 
-def _number(row: Row, name: str, point: str) -> float:
+def _number(row: SheetRow, name: str, point: str) -> float:
     """`point` may stand for the decimal point."""
     cell = row.cells.get(name, "")
     try:

@@ -11,6 +11,7 @@ from tempfile import TemporaryDirectory
 import cv2
 import numpy as np
 
+from octdr.anatomy import Boundary
 from octdr.arrays import Floats
 from octdr.bundle import Bundle, Part
 from octdr.classification.features import Features
@@ -23,13 +24,14 @@ from octdr.reading import open_recording
 from octdr.reading.pictures.cleaning import to_scan
 from octdr.reading.sources import read_scan
 from octdr.result import ScanInfo
-from octdr.training import background
 from octdr.training.cohort import Cohort
 from octdr.training.manifest import Diagnosis, Entry
 from octdr.training.running import Runner
 from octdr.training.views import TRAINING_VIEWS, VIEWS, Traced, original
 
 NETWORKS = (Part.LOCATOR, Part.TRACER, Part.APPEARANCE)
+BACKGROUND_ROWS, CLEARANCE_ROWS = 16, 20
+BACKGROUND_FEATURES = 8
 
 
 @dataclass(frozen=True)
@@ -97,7 +99,7 @@ def unreadable(error: OSError | InputError) -> str:
 
 @contextmanager
 def shared(bundle: Bundle) -> Iterator[tuple[list[str], Path]]:
-    """The networks' hashes, and a folder of them, so that they do not travel with each scan."""
+    """The networks' hashes, and a folder from which each worker loads the bundle once."""
     with TemporaryDirectory() as models:
         bundle.save(Path(models))
         yield [bundle.manifest.sha256.get(part, "") for part in NETWORKS], Path(models)
@@ -134,22 +136,34 @@ def analyser_of(models: Path) -> Analyser:
 def _measure(
     key: tuple[str, ...], views: tuple[str, ...], marker_version: int, path: Path, models: Path
 ) -> Measured:
-    """`key` is the file's hash, then the networks', which the cache tells results apart by."""
+    """`key` is the cache's key: the file's hash, then each network's."""
     analyser = replace(analyser_of(models), marker_version=marker_version)
     try:
         unaltered = central_frame(path, analyser)
     except (OSError, InputError) as error:
-        cause = unreadable(error)
-        return Measured([None] * len(views), [False] * len(views), np.zeros(background.SIZE), cause)
+        blank = np.zeros(BACKGROUND_FEATURES)
+        return Measured([None] * len(views), [False] * len(views), blank, unreadable(error))
     network = analyser.bundle.appearance_network
     member = network.member_for(key[0]) if network else None
     analyses = [altered(unaltered, view, analyser) for view in views]
     return Measured(
         [analyser.measure(a, member).features if a.quality.readable else None for a in analyses],
         [analysis.gradable for analysis in analyses],
-        background.background_features(unaltered.scan.pixels, unaltered.segmentation.boundaries),
+        _background(unaltered),
         ", ".join(problem.code for problem in unaltered.quality.problems),
     )
+
+
+def _background(analysis: FrameAnalysis) -> Floats:
+    """The image's size, and the tone and noise of its top rows where the retina is far below."""
+    pixels = analysis.scan.pixels
+    ilm = analysis.segmentation.boundaries.rows_over(pixels)[Boundary.ILM]
+    top = pixels[:BACKGROUND_ROWS, ~(ilm < BACKGROUND_ROWS + CLEARANCE_ROWS)].astype(float)
+    if min(top.shape) < 2:
+        return np.array([*pixels.shape, *np.zeros(BACKGROUND_FEATURES - 2)])
+    grain = [np.abs(np.diff(top, axis=axis)).mean() for axis in (0, 1)]
+    clipped = (top == 0).mean(), (top > 250).mean()
+    return np.array([*pixels.shape, top.mean(), top.std(), *grain, *clipped])
 
 
 def _table(scans: list[list[Features | None]]) -> Features:

@@ -16,7 +16,7 @@ from sklearn.svm import LinearSVC
 from octdr.arrays import Floats
 from octdr.classification.features import matrix
 from octdr.classification.models import BlockModel, Linear, Scaler, TanhNetworks
-from octdr.training.training_set import TrainingSet
+from octdr.training.cohort import TrainingSet
 
 Model = TypeVar("Model", bound=Callable[[Floats], Floats])
 

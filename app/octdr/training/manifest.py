@@ -1,15 +1,23 @@
-"""Reads the CSV that lists a site's scans and their labels."""
+"""Reads the CSV that lists a site's scans and their labels, as spreadsheets and scripts save it."""
 
+import csv
+import io
+import re
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from enum import StrEnum
 from pathlib import Path
+from typing import NamedTuple
 
 from octdr.errors import DatasetError
-from octdr.training.sheet import Row, label, read_sheet
 
 REQUIRED = ("path", "patient", "diagnosis")
 OPTIONAL = ("site", "grade", "detail")
 UNNAMED_SITE = "unnamed"
+DELIMITERS = ",;\t|"
+SPACES_AFTER_QUOTE = re.compile(f'"[ \xa0]+(?=[{DELIMITERS}]|$)')
+MISSING = {"", "na", "n/a", "#n/a", "nan"}
+"""How R, Excel and numpy write an empty cell, in lower case."""
 
 
 class Diagnosis(StrEnum):
@@ -29,10 +37,30 @@ class Entry:
     detail: str = ""
 
 
+class SheetRow(NamedTuple):
+    place: str
+    """The file and line, for messages."""
+    cells: dict[str, str]
+
+
+class Sheet(NamedTuple):
+    delimiter: str
+    header: list[str]
+    """Each column's name, as a `label`."""
+    rows: list[SheetRow]
+    """Rows of empty cells are kept, and blank lines are not."""
+
+
 def read_manifest(path: Path) -> list[Entry]:
     """Letter case, spaces around cells, blank rows and rows above the header do not matter."""
+    sheet = read_sheet(path, set(REQUIRED).issubset)
+    if sheet is None:
+        raise DatasetError(f"{path} has no header row with the columns {', '.join(REQUIRED)}.")
+    for name in REQUIRED + OPTIONAL:
+        if sheet.header.count(name) > 1:
+            raise DatasetError(f"{path} has two columns named {name}. Remove or rename one.")
     entries: dict[Path, Entry] = {}
-    for row in _filled_rows(path):
+    for row in (row for row in sheet.rows if any(row.cells.values())):
         entry = _entry(row, path.parent)
         if entries.setdefault(entry.path, entry) != entry:
             raise DatasetError(
@@ -44,17 +72,7 @@ def read_manifest(path: Path) -> list[Entry]:
     return list(entries.values())
 
 
-def _filled_rows(path: Path) -> list[Row]:
-    sheet = read_sheet(path, set(REQUIRED).issubset)
-    if sheet is None:
-        raise DatasetError(f"{path} has no header row with the columns {', '.join(REQUIRED)}.")
-    for name in REQUIRED + OPTIONAL:
-        if sheet.header.count(name) > 1:
-            raise DatasetError(f"{path} has two columns named {name}. Remove or rename one.")
-    return [row for row in sheet.rows if any(row.cells.values())]
-
-
-def _entry(row: Row, folder: Path) -> Entry:
+def _entry(row: SheetRow, folder: Path) -> Entry:
     cells = dict.fromkeys(REQUIRED + OPTIONAL, "") | row.cells
     for name in ("path", "patient"):
         if not cells[name]:
@@ -74,3 +92,51 @@ def _entry(row: Row, folder: Path) -> Entry:
         grade=label(cells["grade"]) if diagnosis is Diagnosis.DR else "",
         detail=label(cells["detail"]),
     )
+
+
+def read_sheet(path: Path, is_header: Callable[[set[str]], bool]) -> Sheet | None:
+    """The rows under the first one that `is_header`, or None if no row is."""
+    try:
+        lines = io.StringIO(path.read_text(encoding="utf-8-sig")).readlines()
+        for delimiter in DELIMITERS:
+            reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=True)
+            for cells in reader:
+                header = [label(cell) for cell in cells]
+                if is_header(set(header)):
+                    rows = _rows(path, lines, reader.line_num, delimiter, header)
+                    return Sheet(delimiter, header, list(rows))
+    except OSError as error:
+        raise DatasetError(f"Cannot read {path}: {error.strerror}.") from error
+    except UnicodeDecodeError as error:
+        raise DatasetError(f'{path} is not UTF-8 CSV. In Excel, save it as "CSV UTF-8".') from error
+    except csv.Error as error:
+        raise DatasetError(f"{path} is not CSV, or has a quote that is never closed.") from error
+    return None
+
+
+def label(cell: str) -> str:
+    """A name without its case or separators: No DR and no-dr are both `no_dr`."""
+    name = cell.strip().casefold()
+    return "" if name in MISSING else re.sub(r"[\s/-]+", "_", name)
+
+
+def _rows(
+    path: Path, lines: list[str], start: int, delimiter: str, header: list[str]
+) -> Iterator[SheetRow]:
+    """Quoting is strict, since a stray quote would take in the rows after it."""
+    unpadded = (SPACES_AFTER_QUOTE.sub('"', line) for line in lines[start:])
+    reader = csv.reader(unpadded, delimiter=delimiter, skipinitialspace=True, strict=True)
+    place = f"{path}, line {start + 1}"
+    try:
+        for cells in ([cell.strip() for cell in padded] for padded in reader):
+            if any(cells[len(header) :]):
+                raise DatasetError(
+                    f"{place}: more cells than columns. Quote cells with a separator."
+                )
+            if any(cells) or len(cells) >= min(len(header), 2):
+                yield SheetRow(place, dict(zip(header, cells, strict=False)))
+            place = f"{path}, line {start + reader.line_num + 1}"
+    except csv.Error as error:
+        raise DatasetError(
+            f"{place}: a quote is not closed at its cell's end. Remove it."
+        ) from error

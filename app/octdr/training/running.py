@@ -37,35 +37,25 @@ class Runner:
         ignore: Collection[str] = (),
     ) -> list[T]:
         """`function(*call)` for each call. `ignore` names arguments that change no result."""
+        workers = min(joblib.effective_n_jobs(self.workers), len(calls))
         try:
-            return self._map(title, function, calls, ignore)
+            if self.cache:
+                self.cache.mkdir(mode=0o700, parents=True, exist_ok=True)
+                memory = joblib.Memory(self.cache / _source_hash(), verbose=0)
+                function = cached = memory.cache(function, ignore=list(ignore))
+                if all(cached.check_call_in_cache(*call) for call in calls):
+                    workers = 1  # Starting processes would take longer than reading the results.
+            tied = {"initializer": die_with_parent, "initargs": (os.getpid(),)}
+            with joblib.parallel_config("loky", inner_max_num_threads=1, **tied):
+                parallel = joblib.Parallel(workers, return_as="generator")
+                results = parallel(joblib.delayed(function)(*call) for call in calls)
+                return list(_with_progress(results, title, len(calls)))
         except OSError as error:
             if self.cache and error.errno in (errno.ENOSPC, errno.EDQUOT):
                 raise OutputError(
                     f"The disk is full. Free some space, or move --cache from {self.cache}."
                 ) from error
             raise
-
-    def _map(
-        self,
-        title: str,
-        function: Callable[..., T],
-        calls: Sequence[tuple[Any, ...]],
-        ignore: Collection[str],
-    ) -> list[T]:
-        workers = min(joblib.effective_n_jobs(self.workers), len(calls))
-        if self.cache:
-            self.cache.mkdir(mode=0o700, parents=True, exist_ok=True)
-            memory = joblib.Memory(self.cache / _source_hash(), verbose=0)
-            function = cached = memory.cache(function, ignore=list(ignore))
-            if all(cached.check_call_in_cache(*call) for call in calls):
-                workers = 1  # Starting processes would take longer than reading the results.
-        with joblib.parallel_config(
-            "loky", inner_max_num_threads=1, initializer=die_with_parent, initargs=(os.getpid(),)
-        ):
-            parallel = joblib.Parallel(workers, return_as="generator")
-            results = parallel(joblib.delayed(function)(*call) for call in calls)
-            return list(_with_progress(results, title, len(calls)))
 
 
 def _with_progress(results: Iterable[T], title: str, total: int) -> Iterator[T]:

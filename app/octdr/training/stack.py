@@ -11,8 +11,8 @@ from octdr.classification.features import layer_blocks, matrix
 from octdr.classification.models import BlockModel, LayerStack, TanhNetworks
 from octdr.markers import Marker
 from octdr.training import learners
+from octdr.training.cohort import TrainingSet
 from octdr.training.learners import cross_fit, fit_monotone_network
-from octdr.training.training_set import TrainingSet
 
 LAYER_UNITS = 49
 GLOBAL_UNITS = 30

@@ -26,11 +26,9 @@ from octdr.simulation import Condition, random_eye, scan_eye
 from octdr.simulation.randomness import bell, log_uniform, texture
 from octdr.simulation.scanner import random_scanner
 from octdr.training import extraction
-from octdr.training.cohort import is_occlusion
-from octdr.training.folds import balancing_weights, deal_folds, joined
+from octdr.training.cohort import MIN_PATIENTS, balancing_weights, deal_folds, is_occlusion, joined
 from octdr.training.manifest import Diagnosis, Entry
 from octdr.training.running import Runner
-from octdr.training.training_set import MIN_PATIENTS
 from octdr.training.views import TRAINING_VIEWS
 
 MEMBERS = 4

@@ -3,7 +3,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from octdr.training.folds import balancing_weights, deal_folds
+from octdr.training.cohort import balancing_weights, deal_folds, plain_set
+from tests.cohorts import made_up_cohort
 
 
 @given(
@@ -27,3 +28,12 @@ def test_weights_even_out_classes_and_nearly_even_out_sites():
     assert weights[labels].sum() == pytest.approx(700)
     assert weights[~labels].sum() == pytest.approx(700)
     assert np.average(labels[:1000], weights=weights[:1000]) == pytest.approx(0.5, abs=0.05)
+
+
+def test_a_plain_set_evens_the_classes_and_keeps_a_patient_in_one_fold():
+    cohort = made_up_cohort()
+    dr = cohort.diagnoses == "dr"
+    examples = plain_set(cohort, dr)
+    assert examples.weights[dr].sum() == pytest.approx(examples.weights[~dr].sum())
+    assert (examples.folds[::2] == examples.folds[1::2]).all()
+    assert set(examples.folds[dr]) == {0, 1, 2, 3}

@@ -98,8 +98,14 @@ def test_a_failed_run_leaves_the_bundle_as_it_was(run, folder, trained):
 
 
 def test_a_mistyped_pool_stops_training_before_any_scan_is_measured(run, trained):
-    failed = run("train", "scans/manifest.csv", "--out", "ours", "--pool", "nowhere", status=1)
+    pools = "--pool", "Simul*", "--pool", "nowhere"
+    failed = run("train", "scans/manifest.csv", "--out", "ours", *pools, status=1)
     assert failed.stderr.startswith("Error: --pool 'nowhere' matches no site")
+
+
+def test_holding_out_only_other_diseases_leaves_nothing_to_compare(run, trained):
+    failed = run("evaluate", "scans/manifest.csv", "--folds", "disease", "--compare", status=1)
+    assert "holds out no DR" in failed.stderr
 
 
 def test_simulated_boundaries_can_be_scored_and_made_into_an_atlas(run, folder, trained):
