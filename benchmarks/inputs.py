@@ -8,12 +8,11 @@ from pathlib import Path
 import octdr
 from benchmarks.interfaces import command
 from benchmarks.timing import seconds
-from benchmarks.traffic import simulated_scans
 from octdr.result import Outcome
 from octdr.simulation import Condition, Scanner, simulate
 from octdr.simulation.volume import Volume
 from octdr.training.manifest import read_manifest
-from tests.scans import encode
+from tests.scans import encode, simulated_png
 
 
 @dataclass(frozen=True)
@@ -41,6 +40,8 @@ class Inputs:
     seed: int
     sizes: tuple[Size, ...]
     manifest: Path | None
+    against: Path | None
+    """The `octdr` command of another checkout."""
 
     def save(self, name, data):
         (self.folder / name).write_bytes(data)
@@ -71,6 +72,11 @@ class Inputs:
     def cohort(self, size):
         """A folder that `octdr simulate` wrote, and the seconds that it took."""
         return _simulate(self.folder / size.name, size.cohort // len(Condition), self.seed)
+
+
+def simulated_scans(count, seed=0):
+    conditions = list(Condition)
+    return [simulated_png(conditions[n % len(conditions)], seed + n) for n in range(count)]
 
 
 @cache

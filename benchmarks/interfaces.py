@@ -1,6 +1,8 @@
 """The three ways to use octdr. Each raises if it gets an error in place of an answer."""
 
+import asyncio
 import http.client
+import json
 import subprocess
 from contextlib import closing, contextmanager
 from dataclasses import dataclass, field
@@ -63,9 +65,9 @@ class Http:
 
 
 @contextmanager
-def one_worker():
+def one_worker(program=OCTDR):
     with (
-        running_server("--workers", 1) as server,
+        running_server("--workers", 1, program=program) as server,
         closing(http.client.HTTPConnection("127.0.0.1", server.port)) as connection,
     ):
         yield Http(server, connection)
@@ -84,3 +86,48 @@ def command(folder, *arguments):
     )
     assert run.returncode == 0, run.stdout + run.stderr
     return run.stdout
+
+
+@dataclass(frozen=True)
+class Response:
+    status: int
+    headers: dict[str, str]
+    body: bytes
+
+    def json(self):
+        return json.loads(self.body)
+
+
+async def post_all(port, scans, clients):
+    waiting = iter(scans)
+
+    async def client():
+        async with Connection(port) as connection:
+            for scan in waiting:
+                response = await connection.request("POST", "/diagnose", scan)
+                assert response.status == 200, response.body
+
+    await asyncio.gather(*(client() for _ in range(clients)))
+
+
+class Connection:
+    """A kept-alive connection on loopback, light enough not to take the server's cores."""
+
+    def __init__(self, port):
+        self._port = port
+
+    async def __aenter__(self):
+        self._reader, self._writer = await asyncio.open_connection("127.0.0.1", self._port)
+        return self
+
+    async def __aexit__(self, *_):
+        self._writer.close()
+        await self._writer.wait_closed()
+
+    async def request(self, method, path, body=b"", id=""):
+        head = f"{method} {path} HTTP/1.1\r\nHost: localhost\r\nX-Request-ID: {id}\r\n"
+        self._writer.write(f"{head}Content-Length: {len(body)}\r\n\r\n".encode() + body)
+        status, *lines = (await self._reader.readuntil(b"\r\n\r\n")).decode().strip().splitlines()
+        headers = dict(line.split(": ", 1) for line in lines)
+        body = await self._reader.readexactly(int(headers["content-length"]))
+        return Response(int(status.split()[1]), headers, body)

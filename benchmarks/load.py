@@ -15,7 +15,8 @@ from collections import Counter
 import psutil
 
 import octdr
-from benchmarks.traffic import Connection, simulated_scans
+from benchmarks.inputs import simulated_scans
+from benchmarks.interfaces import Connection
 from octdr.errors import InputError
 from tests.server import running_server
 

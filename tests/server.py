@@ -63,10 +63,10 @@ def environment(overrides=None):
 
 
 @contextmanager
-def running_server(*cli_args, env=None):
+def running_server(*cli_args, env=None, program=OCTDR):
     """Yields once the server is ready. It has one worker unless the arguments say otherwise."""
     port = free_port()
-    command = [OCTDR, "serve", "--port", str(port), *map(str, cli_args)]
+    command = [program, "serve", "--port", str(port), *map(str, cli_args)]
     variables = environment({"OCTDR_WORKERS": "1"} | (env or {}))
     with (
         tempfile.NamedTemporaryFile() as log,

@@ -3,7 +3,7 @@
 import json
 
 from benchmarks.interfaces import Case, Python, command_line, one_worker
-from benchmarks.tables import Target, print_targets
+from benchmarks.timing import Target, print_targets
 from tests.scans import simulated_png
 
 
