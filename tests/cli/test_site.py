@@ -18,9 +18,9 @@ def folder(tmp_path_factory):
 
 @pytest.fixture(scope="module")
 def run(folder):
-    def run(*arguments, status=0):
+    def run(*arguments, status=0, **variables):
         command = [Path(sys.executable).with_name("octdr"), *arguments]
-        environment = {"OCTDR_CACHE": str(folder / "cache")}
+        environment = {"OCTDR_CACHE": str(folder / "cache"), **variables}
         done = subprocess.run(command, cwd=folder, env=environment, capture_output=True, text=True)
         assert done.returncode == status, done.stderr
         assert "Traceback" not in done.stderr
@@ -88,6 +88,13 @@ def test_evaluation_of_one_class_gives_the_figures_that_exist(run, folder, train
     figures = json.loads((folder / "one" / "report.json").read_text())["figures"][0]
     assert (figures["auc"], figures["sensitivity"], figures["no_dr_scans"]) == (None, None, 1)
     assert figures["specificity"]["high"] - figures["specificity"]["low"] > 0.9
+
+
+def test_a_name_that_the_terminal_cannot_show_is_escaped(run, folder, trained):
+    rows = "path,patient,diagnosis,site\nscans/healthy_1.png,p,no_dr,Zürich\n"
+    (folder / "site.csv").write_text(rows, encoding="utf-8")
+    done = run("evaluate", "site.csv", "--out", "site", PYTHONIOENCODING="ascii")
+    assert r"no_dr, site z\xfcrich" in done.stdout
 
 
 def test_a_failed_run_leaves_the_bundle_as_it_was(run, folder, trained):

@@ -27,6 +27,9 @@ BAD = {
     "two columns named patient": CLEAN.replace("grade", "Patient"),
     "line 2: a quote is not closed": CLEAN.replace("no_dr,", 'no_dr,"'),
     "line 4: a quote is not closed": CLEAN + 'c.png,p3,dr,"6 mm\nd.png,p4,dr,"9 mm\n',
+    "line 4: patient is empty.* if '```' is not a scan": CLEAN + "```\n",
+    "line 2: path is ''": CLEAN.replace("scans/a.png", ""),
+    r"line 2: path is 'scans/a.png\\x00'": CLEAN.replace("a.png", "a.png\0"),
     "lists no scans": "path,patient,diagnosis\n",
 }
 
@@ -42,6 +45,14 @@ def test_a_manifest_reads_alike_however_it_was_saved(tmp_path, text):
         Entry(tmp_path / "scans/a.png", "p1", Diagnosis.NO_DR),
         Entry(tmp_path / "scans/b.png", "p2", Diagnosis.DR, grade="mild_moderate"),
     ]
+
+
+@pytest.mark.parametrize(
+    "typed", ["ZOË\xa01", "Zoe\u0308 1", "Zoë  1", "Zoë \uff11", "\u200bZoë 1", "Zoë 1\0"]
+)
+def test_names_that_look_alike_are_one_patient_and_one_site(tmp_path, typed):
+    rows = f"path,diagnosis,patient,site\na.png,dr,Zoë 1,Zoë 1\nb.png,dr,{typed},{typed}\n"
+    assert [(e.patient, e.site) for e in read(tmp_path, rows)] == [("zoë 1", "zoë 1")] * 2
 
 
 @pytest.mark.parametrize("cell", ["NA", "#N/A", "nan"])

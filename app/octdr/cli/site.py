@@ -187,7 +187,8 @@ def print_table(table: Table) -> None:
     from rich.console import Console
     from rich.table import Table as Grid
 
-    grid = Grid(*table.header, title=table.title, title_justify="left", box=box.SIMPLE_HEAD)
+    title = printable(table.title)
+    grid = Grid(*table.header, title=title, title_justify="left", box=box.SIMPLE_HEAD)
     for row in table.rows:
         grid.add_row(*map(printable, row))
     width = None if sys.stdout.isatty() else PIPED_WIDTH
@@ -209,13 +210,13 @@ def _read_cohort(
 ) -> Cohort:
     from octdr.evaluation.predictions import in_pool
     from octdr.training.extraction import labelled_cohort
-    from octdr.training.manifest import read_manifest
+    from octdr.training.manifest import canonical, read_manifest
 
     entries = read_manifest(manifest)
     for pool in pools or []:
         if not in_pool(pool, {entry.site for entry in entries if entry.diagnosis}).any():
             raise DatasetError(f"--pool {pool!r} matches no site with labelled scans.")
-    return labelled_cohort(entries, [site.casefold() for site in test_only or []])
+    return labelled_cohort(entries, [canonical(site) for site in test_only or []])
 
 
 def _measure(cohort: Cohort, bundle: Bundle, runner: Runner, **options: Any) -> Cohort:

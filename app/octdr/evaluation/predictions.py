@@ -29,7 +29,7 @@ from octdr.training.cohort import (
     distinct,
     require_both_classes,
 )
-from octdr.training.manifest import Diagnosis
+from octdr.training.manifest import Diagnosis, canonical
 from octdr.training.running import Runner
 from octdr.training.views import STRESS_VIEWS, TRAINING_VIEWS, Traced
 
@@ -143,7 +143,7 @@ class Scheme:
 
 
 def in_pool(pool: str, sites: Collection[str]) -> Mask:
-    return np.array([fnmatchcase(site, pool.casefold()) for site in sites], bool)
+    return np.array([fnmatchcase(site, canonical(pool)) for site in sites], bool)
 
 
 def run_folds(

@@ -3,6 +3,7 @@
 import csv
 import io
 import re
+import unicodedata
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from enum import StrEnum
@@ -74,9 +75,13 @@ def read_manifest(path: Path) -> list[Entry]:
 
 def _entry(row: SheetRow, folder: Path) -> Entry:
     cells = dict.fromkeys(REQUIRED + OPTIONAL, "") | row.cells
-    for name in ("path", "patient"):
-        if not cells[name]:
-            raise DatasetError(f"{row.place}: {name} is empty. Every scan needs one.")
+    if not cells["path"] or "\0" in cells["path"]:
+        raise DatasetError(f"{row.place}: path is {cells['path']!r}. Write a file's name there.")
+    if not canonical(cells["patient"]):
+        raise DatasetError(
+            f"{row.place}: patient is empty. Fill it in, or remove the row if {cells['path']!r} "
+            "is not a scan."
+        )
     try:
         diagnosis = Diagnosis(label(cells["diagnosis"]))
     except ValueError as error:
@@ -86,9 +91,9 @@ def _entry(row: SheetRow, folder: Path) -> Entry:
         ) from error
     return Entry(
         path=(folder / cells["path"].replace("\\", "/")).resolve(),
-        patient=cells["patient"].casefold(),
+        patient=canonical(cells["patient"]),
         diagnosis=diagnosis,
-        site=cells["site"].casefold() or UNNAMED_SITE,
+        site=canonical(cells["site"]) or UNNAMED_SITE,
         grade=label(cells["grade"]) if diagnosis is Diagnosis.DR else "",
         detail=label(cells["detail"]),
     )
@@ -114,9 +119,15 @@ def read_sheet(path: Path, is_header: Callable[[set[str]], bool]) -> Sheet | Non
     return None
 
 
+def canonical(name: str) -> str:
+    """One spelling for names that look alike, so that one patient cannot be in two folds."""
+    words = unicodedata.normalize("NFKC", name).casefold().split()
+    return "".join(filter(str.isprintable, " ".join(words))).strip()
+
+
 def label(cell: str) -> str:
-    """A name without its case or separators: No DR and no-dr are both `no_dr`."""
-    name = cell.strip().casefold()
+    """A name without its separators either: No DR and no-dr are both `no_dr`."""
+    name = canonical(cell)
     return "" if name in MISSING else re.sub(r"[\s/-]+", "_", name)
 
 
