@@ -1,4 +1,5 @@
 import io
+from dataclasses import replace
 
 import highdicom
 import pytest
@@ -8,7 +9,7 @@ from pydicom.uid import OphthalmicTomographyImageStorage
 
 from octdr.errors import InputError
 from octdr.reporting import dicom
-from octdr.result import Outcome
+from octdr.result import Outcome, Priority
 from tests.reporting.examinations import (
     MODEL,
     NOTE,
@@ -153,6 +154,24 @@ def test_a_visit_leads_with_its_own_outcome_and_cites_both_eyes():
     assert len({group.tracking_uid for group in groups}) == len(groups)
     assert len(report.get_evidence()) == 2
     assert report.SeriesDescription.endswith("Signs of DR (R+L)")
+
+
+@pytest.mark.parametrize("outcome", Outcome)
+def test_an_incomplete_visit_says_so_whatever_its_outcome(outcome):
+    right = examination(outcome, dicom=True)
+    right = changed(right, priority=Priority.HIGH if right.result.refer else None)
+    report = read(replace(visit(right), unexamined=1))
+    assert report.SeriesDescription.endswith("(incomplete)")
+    assert len(report.SeriesDescription) <= 64
+    texts = [each.value for each in report.iterall() if each.keyword == "TextValue"]
+    assert any("Not all scans were examined" in text for text in texts)
+
+
+def test_every_container_keeps_its_items_apart():
+    elements = read(visit()).iterall()
+    assert {each.value for each in elements if each.keyword == "ContinuityOfContent"} == {
+        "SEPARATE"
+    }
 
 
 def test_the_pdf_is_filed_whole_in_a_series_of_its_own(tmp_path):

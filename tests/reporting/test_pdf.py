@@ -55,11 +55,17 @@ def test_the_grid_puts_the_nasal_side_toward_the_nose(eye, nasal_is_right):
     ("subject", "shown"),
     [
         *((same, same) for same in ("<b>a&amp;</i>", "Zoë (1", "Łódź-7", "Жуків-7", "Ωμέγα-7")),
-        ("山7", "\\u5c717"),
+        *((same, same) for same in ("山田-7", "张伟", "陳偉", "김민준", "やまだ", "ﾔﾏﾀﾞ")),
+        ("\u0e017", "\\u0e017"),
     ],
 )
 def test_a_subject_stays_text(subject, shown):
     assert shown in only_page(examination(), subject)
+
+
+def test_an_id_whose_font_is_not_embedded_is_said_to_need_one():
+    assert "Korean fonts" in only_page(examination(), "山7")
+    assert "Korean fonts" not in only_page(examination(), "Łódź-7")
 
 
 def test_much_advice_still_fits_one_page():

@@ -7,7 +7,7 @@ import psutil
 import pytest
 
 from octdr.result import Outcome
-from octdr.service.review.routes import ASSETS
+from octdr.service.review import ASSETS
 from tests.server import running_server
 
 
@@ -30,13 +30,21 @@ def test_no_asset_turns_text_into_markup(client, name):
     assert not re.search(r"innerHTML|outerHTML|insertAdjacentHTML|document\.write", response.text)
 
 
-@pytest.mark.parametrize("path", ["routes.py", "..%2Froutes.py", "samples/unknown"])
+@pytest.mark.parametrize("path", ["samples.py", "..%2Fsamples.py", "samples/unknown"])
 def test_nothing_but_the_assets_is_served(client, path):
     assert client.get(f"/review/{path}").is_client_error
 
 
 def test_every_outcome_has_words(client):
-    assert set(client.get("/review/vocabulary.json").json()["verdicts"]) == set(Outcome)
+    assert set(client.get("/review/vocabulary.json").json()["words"]["VERDICTS"]) == set(Outcome)
+
+
+def test_the_page_uses_no_word_or_colour_that_it_is_not_given(client):
+    given = client.get("/review/vocabulary.json").json()
+    scripts = "".join(path.read_text() for path in ASSETS.values())
+    used = re.findall(r"\b(words|colours)\.(\w+)", scripts)
+    assert used
+    assert [name for table, name in used if name not in given[table]] == []
 
 
 def test_serving_a_sample_loads_no_numpy_into_the_server():

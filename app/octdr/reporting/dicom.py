@@ -1,6 +1,7 @@
 """Reports as DICOM objects, each in a new series of the scan's study."""
 
 import io
+from functools import cache
 from importlib.metadata import version
 from typing import Any
 
@@ -11,9 +12,9 @@ from pydicom.datadict import dictionary_VR
 
 from octdr.errors import InputError
 from octdr.reading.dicom.facts import clean_uid, header_text
-from octdr.reporting import codes, pdf, statements, wording
-from octdr.reporting.codes import Concept, Scheme
+from octdr.reporting import pdf, statements, wording
 from octdr.reporting.filing import NAMESPACE, Examined, Filing, as_uid, file_under, scans_of
+from octdr.reporting.statements import LOCAL_SCHEME, OCT_STUDY, RETINA, SIDES, Concept, dcm
 from octdr.result import Priority
 from octdr.scan import Scan
 
@@ -36,22 +37,23 @@ def write_sr(examined: Examined, subject: str | None) -> bytes:
     evidence = [_evidence(each.scan) for each in scans_of(examined)]
     filing = file_under(examined, subject)
     device = hd.sr.DeviceObserverIdentifyingAttributes(as_uid(NAMESPACE), name="octdr")
-    observer = hd.sr.ObserverContext(_code(codes.dicom("121007", "Device")), device)
-    content = hd.sr.MeasurementReport(
-        hd.sr.ObservationContext(observer_device_context=observer),
-        _code(codes.OCT_STUDY),
-        [_group(group, filing) for group in statements.groups(examined)],
-    )
-    for element in content[0].iterall():
-        if element.keyword == "ContinuityOfContent":
-            element.value = "SEPARATE"  # Viewers drop the names from running text.
+    observer = hd.sr.ObserverContext(_code(dcm("121007", "Device")), device)
+    context = hd.sr.ObservationContext(observer_device_context=observer)
+    first, *others = (_group(group, filing) for group in statements.groups(examined))
+    (root,) = hd.sr.MeasurementReport(context, _code(OCT_STUDY), [first])
     document = _Report(
         evidence=evidence,
-        content=content[0],
+        content=root,
         is_complete=True,
-        coding_schemes=[hd.coding_schemes.CodingSchemeIdentificationItem(Scheme.LOCAL.designator)],
+        coding_schemes=[hd.coding_schemes.CodingSchemeIdentificationItem(LOCAL_SCHEME)],
         **_series(examined, filing, SR_SERIES),
     )
+    # highdicom copies what it is given, and searches it three times. The first group cites every
+    # scan, so the others can be spared that.
+    measurements = document.ContentSequence[-1]
+    measurements.ContentSequence.extend(container for (container,) in others)
+    for container in (document, measurements, *measurements.ContentSequence):
+        container.ContinuityOfContent = "SEPARATE"  # Viewers drop the names from running text.
     return _encode(document, examined, filing)
 
 
@@ -69,7 +71,7 @@ def write_pdf(examined: Examined, subject: str | None) -> bytes:
     document.ConversionType, document.BurnedInAnnotation = "WSD", "YES"
     document.AcquisitionDateTime = None
     document.DocumentTitle = "OCT analysis for diabetic retinopathy"
-    document.ConceptNameCodeSequence = [_code(codes.OCT_STUDY)]
+    document.ConceptNameCodeSequence = [_code(OCT_STUDY)]
     document.VerificationFlag = "UNVERIFIED"
     document.SourceInstanceSequence = hd.ReferencedImageSequence(evidence)
     document.MIMETypeOfEncapsulatedDocument = "application/pdf"
@@ -79,20 +81,21 @@ def write_pdf(examined: Examined, subject: str | None) -> bytes:
 
 def _group(group: statements.Group, filing: Filing) -> hd.sr.MeasurementsAndQualitativeEvaluations:
     result = group.scans[0].result
-    side = _code(codes.SIDES[group.laterality]) if group.laterality else None
+    side = _code(SIDES[group.laterality]) if group.laterality else None
     # Frames are numbered within one instance, and a series of files has several.
     source = group.scans[0].scan.source or Dataset()
     is_whole = result.scan.frames > 1 and result.scan.frames == source.get("NumberOfFrames")
     frames = [frame + 1 for frame in group.frames if is_whole] or None
+    cited = (_uids(each.scan) for each in group.scans)
     images = [
-        hd.sr.SourceImageForMeasurementGroup(scan.SOPClassUID, scan.SOPInstanceUID, frames)
-        for scan in (_evidence(each.scan) for each in group.scans)
+        hd.sr.SourceImageForMeasurementGroup(uids["SOPClassUID"], uids["SOPInstanceUID"], frames)
+        for uids in cited
     ]
     name = ": ".join(filter(None, (group.part, group.topic.meaning)))
     made = hd.sr.MeasurementsAndQualitativeEvaluations(
         hd.sr.TrackingIdentifier(as_uid(filing.identifier(group.key)), name),
         algorithm_id=hd.sr.AlgorithmIdentification("octdr", result.model.version),
-        finding_sites=[hd.sr.FindingSite(_code(codes.RETINA), side)],
+        finding_sites=[hd.sr.FindingSite(_code(RETINA), side)],
         source_images=images,
     )
     made[0].ContentSequence.extend(_item(_code(name), value) for name, value in group.statements)
@@ -107,8 +110,9 @@ def _item(name: hd.sr.CodedConcept, value: statements.Value) -> hd.sr.ContentIte
     return hd.sr.TextContentItem(name, value, _CONTAINS)
 
 
+@cache
 def _code(concept: Concept) -> hd.sr.CodedConcept:
-    return hd.sr.CodedConcept(concept.code, concept.scheme.designator, concept.meaning)
+    return hd.sr.CodedConcept(concept.code, concept.scheme, concept.meaning)
 
 
 def _series(examined: Examined, filing: Filing, number: int) -> dict[str, Any]:
@@ -132,24 +136,28 @@ def _series(examined: Examined, filing: Filing, number: int) -> dict[str, Any]:
 
 def _evidence(scan: Scan) -> Dataset:
     """The scan's UIDs. Its other tags are left blank, since highdicom refuses malformed ones."""
+    evidence = Dataset()
+    evidence.update({**dict.fromkeys((*_PATIENT, *_STUDY)), **_uids(scan)})
+    return evidence
+
+
+def _uids(scan: Scan) -> dict[str, str]:
     if (source := scan.source) is None:
         raise InputError(
             "A DICOM report is filed in the scan's study, so it needs a DICOM scan. "
             "For an image, ask for a PDF or FHIR report."
         )
-    evidence = Dataset()
-    for keyword in (*_PATIENT, *_STUDY):
-        setattr(evidence, keyword, None)
     # Scripts often leave the class out, and a reference must have one.
-    evidence.SOPClassUID = clean_uid(source, "SOPClassUID") or uid.OphthalmicTomographyImageStorage
+    sop_class = clean_uid(source, "SOPClassUID") or uid.OphthalmicTomographyImageStorage
+    uids: dict[str, str] = {"SOPClassUID": sop_class}
     for keyword in ("StudyInstanceUID", "SeriesInstanceUID", "SOPInstanceUID"):
         if not (found := clean_uid(source, keyword)):
             raise InputError(
                 f"A DICOM report must point to its scan, but this file has no valid {keyword}. "
                 "Export it again, or ask for a PDF or FHIR report."
             )
-        setattr(evidence, keyword, found)
-    return evidence
+        uids[keyword] = found
+    return uids
 
 
 def _encode(document: Dataset, examined: Examined, filing: Filing) -> bytes:

@@ -6,13 +6,21 @@ from typing import Any
 from uuid import uuid5
 
 from octdr.options import Laterality
-from octdr.reporting import codes, statements, wording
-from octdr.reporting.codes import Concept, Scheme
+from octdr.reporting import statements, wording
 from octdr.reporting.filing import NAMESPACE, Examined, Filing, file_under
+from octdr.reporting.statements import OCT_STUDY, RETINA, SIDES, Concept
 from octdr.result import ModelInfo, Result, Visit
 
 Json = dict[str, Any]
-_HL7 = "http://terminology.hl7.org/CodeSystem"
+SYSTEMS = {
+    "LN": "http://loinc.org",
+    "SCT": "http://snomed.info/sct",
+    "DCM": "http://dicom.nema.org/resources/ontology/DCM",
+    "UCUM": "http://unitsofmeasure.org",
+    statements.LOCAL_SCHEME: NAMESPACE.urn,
+}
+CATEGORIES = "http://terminology.hl7.org/CodeSystem/observation-category"
+SNOMED_LATERALITY = "272741003"
 
 
 def write(examined: Examined, subject: str | None) -> bytes:
@@ -24,12 +32,8 @@ def write(examined: Examined, subject: str | None) -> bytes:
         for group in statements.groups(examined)
     ]
     report = _report(result, filing) | shared | {"result": list(map(_reference, observations))}
-    bundle = {
-        "resourceType": "Bundle",
-        "type": "transaction",
-        "entry": list(map(_entry, [report, *observations, device])),
-    }
-    return json.dumps(bundle).encode()
+    entries = list(map(_entry, [report, *observations, device]))
+    return json.dumps({"resourceType": "Bundle", "type": "transaction", "entry": entries}).encode()
 
 
 def _context(filing: Filing) -> Json:
@@ -51,17 +55,13 @@ def _report(result: Result | Visit, filing: Filing) -> Json:
         "resourceType": "DiagnosticReport",
         "id": str(filing.identifier("report")),
         "identifier": [{"type": {"text": "octdr request ID"}, "value": result.id}],
-        "code": _concept(codes.OCT_STUDY),
+        "code": _concept(OCT_STUDY),
         "conclusion": " ".join([wording.conclusion(result), *wording.advice(result), provenance]),
         "conclusionCode": [_concept(statements.outcome(result))],
     }
-    studies = [
-        {
-            "type": "ImagingStudy",
-            "identifier": {"system": "urn:dicom:uid", "value": f"urn:oid:{uid}"},
-        }
-        for uid in sorted({each.scan.study_uid for each in scans if each.scan.study_uid})
-    ]
+    uids = sorted({each.scan.study_uid for each in scans if each.scan.study_uid})
+    identifiers = [{"system": "urn:dicom:uid", "value": f"urn:oid:{uid}"} for uid in uids]
+    studies = [{"type": "ImagingStudy", "identifier": each} for each in identifiers]
     return report | {"imagingStudy": studies} if studies else report
 
 
@@ -69,7 +69,7 @@ def _observation(group: statements.Group, filing: Filing) -> Json:
     observation: Json = {
         "resourceType": "Observation",
         "id": str(filing.identifier(group.key)),
-        "category": [{"coding": [{"system": f"{_HL7}/observation-category", "code": "imaging"}]}],
+        "category": [{"coding": [{"system": CATEGORIES, "code": "imaging"}]}],
         "code": _concept(group.topic),
         "bodySite": _body_site(group.laterality),
     }
@@ -86,11 +86,11 @@ def _observation(group: statements.Group, filing: Filing) -> Json:
 
 def _body_site(laterality: Laterality | None) -> Json:
     if not laterality:
-        return _concept(codes.RETINA)
+        return _concept(RETINA)
     # R4's bodySite has no field for the side, so the code is a SNOMED expression.
-    side = codes.SIDES[laterality]
-    expression = f"{codes.RETINA.code}:{codes.LATERALITY.code}={side.code}"
-    coding = {"system": Scheme.SNOMED.uri, "code": expression}
+    side = SIDES[laterality]
+    expression = f"{RETINA.code}:{SNOMED_LATERALITY}={side.code}"
+    coding = {"system": SYSTEMS["SCT"], "code": expression}
     return {"coding": [coding], "text": f"{side.meaning} retina"}
 
 
@@ -107,7 +107,7 @@ def _device(model: ModelInfo) -> Json:
 
 def _value(value: statements.Value) -> Json:
     if isinstance(value, statements.Quantity):
-        unit = {"unit": value.unit.meaning, "system": Scheme.UCUM.uri, "code": value.unit.code}
+        unit = {"unit": value.unit.meaning, "system": SYSTEMS["UCUM"], "code": value.unit.code}
         return {"valueQuantity": {"value": value.value} | unit}
     if isinstance(value, Concept):
         return {"valueCodeableConcept": _concept(value)}
@@ -115,7 +115,7 @@ def _value(value: statements.Value) -> Json:
 
 
 def _concept(concept: Concept) -> Json:
-    coding = {"system": concept.scheme.uri, "code": concept.code, "display": concept.meaning}
+    coding = {"system": SYSTEMS[concept.scheme], "code": concept.code, "display": concept.meaning}
     return {"coding": [coding], "text": concept.meaning}
 
 

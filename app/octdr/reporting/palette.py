@@ -1,7 +1,5 @@
 """The colours of the reports and the review page."""
 
-from collections.abc import Sequence
-
 from octdr.result import FindingCode, Outcome
 
 Colour = tuple[int, int, int]
@@ -35,14 +33,8 @@ OUTCOMES: dict[Outcome, Colour] = {
 
 def tint(probability: float) -> Colour:
     """Blue for healthy and red for DR, paler the less sure."""
-    return blend(TINT_STOPS, probability)
-
-
-def blend(stops: Sequence[Colour], share: float) -> Colour:
-    """The colour a share of the way along evenly spaced stops."""
-    position = share * (len(stops) - 1)
-    index = min(int(position), len(stops) - 2)
-    return mix(stops[index], stops[index + 1], position - index)
+    healthy, unsure, diseased = TINT_STOPS
+    return mix(unsure, diseased if probability > 0.5 else healthy, abs(2 * probability - 1))
 
 
 def mix(start: Colour, end: Colour, share: float) -> Colour:

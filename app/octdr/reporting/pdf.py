@@ -7,24 +7,22 @@ from datetime import UTC, datetime
 from reportlab import rl_config
 from reportlab.lib.pagesizes import A4
 from reportlab.platypus import (
-    BaseDocTemplate,
     Flowable,
-    Frame,
     HRFlowable,
     KeepInFrame,
     PageBreak,
-    PageTemplate,
+    SimpleDocTemplate,
     Spacer,
 )
 
 from octdr.pipeline import Examination, VisitExamination
 from octdr.pipeline.visit import EyeExamination
 from octdr.reading.patient import scan_date
-from octdr.reporting import overlay, palette, wording
+from octdr.reporting import drawing, palette, wording
 from octdr.reporting import pdf_figures as figures
 from octdr.reporting.filing import Examined, Filing, deciding_scan, file_under, scans_of
 from octdr.reporting.pdf_figures import Style, columns, text
-from octdr.result import Change, Outcome, Result, ScanInfo
+from octdr.result import Outcome, Result, ScanInfo
 
 MARGIN, GUTTER = 40, 10
 WIDTH, HEIGHT = A4[0] - 2 * MARGIN, A4[1] - 2 * MARGIN
@@ -41,23 +39,21 @@ def write(examined: Examined, subject: str | None) -> bytes:
     filing, scans = file_under(examined, subject), scans_of(examined)
     pages = _visit_pages(examined, filing) if isinstance(examined, VisitExamination) else []
     pages += [_scan_page(scan, replace(filing, scanned=scan_date(scan.scan))) for scan in scans]
-    buffer = io.BytesIO()
-    document = BaseDocTemplate(buffer, pagesize=A4, title="OCT report", creator="octdr", lang="en")
-    document.addPageTemplates(
-        PageTemplate(frames=[Frame(MARGIN, MARGIN, WIDTH, HEIGHT, 0, 0, 0, 0)])
-    )
+    written = f"Written {datetime.now(UTC):%Y-%m-%d %H:%M} UTC. Request {examined.result.id}."
+    notices = [wording.provenance(scans[0].result.model)]
+    if any(map(figures.asian_font, filing.patient_id or "")):
+        notices.append("The patient ID needs a viewer that has Chinese, Japanese or Korean fonts.")
     story = []
     for number, page in enumerate(pages, 1):
-        written = f"Written {datetime.now(UTC):%Y-%m-%d %H:%M} UTC. Request {examined.result.id}."
-        trace = f"{written} Page {number} of {len(pages)}."
-        footer = [
-            text(line, Style.SMALL) for line in (wording.provenance(scans[0].result.model), trace)
-        ]
+        lines = [*notices, f"{written} Page {number} of {len(pages)}."]
+        footer = [_rule(), *(text(line, Style.SMALL) for line in lines)]
         # Shrinking keeps each to one page however much advice there is.
-        whole = [*_heading(examined.result), *page, _rule(), *footer]
-        framed = KeepInFrame(WIDTH, HEIGHT, whole, mode="shrink")
-        story += [framed, PageBreak()]
-    document.build(story[:-1])
+        whole = [*_heading(examined.result), *page, *footer]
+        story += [KeepInFrame(WIDTH, HEIGHT, whole, mode="shrink"), PageBreak()]
+    buffer = io.BytesIO()
+    margins = {f"{side}Margin": MARGIN - 6 for side in ("left", "right", "top", "bottom")}
+    about = {"title": "OCT report", "creator": "octdr", "lang": "en"}
+    SimpleDocTemplate(buffer, pagesize=A4, **margins, **about).build(story[:-1])  # It pads by 6.
     return buffer.getvalue()
 
 
@@ -91,12 +87,9 @@ def _eye(eye: EyeExamination, name: str, width: float) -> Story:
     story += _findings(result)
     if change := eye.result.change:
         day = max(filter(None, (scan_date(prior.scan) for prior in eye.priors)), default=None)
-        story += _change(change, str(day or "the earlier scan"))
+        story.append(text(f"Change since {day or 'the earlier scan'}", Style.HEADING))
+        story += map(text, wording.change(change))
     return story + _map(result, 0.9 * SCAN_HEIGHT)
-
-
-def _change(change: Change, since: str) -> Story:
-    return [text(f"Change since {since}", Style.HEADING), *map(text, wording.change(change))]
 
 
 def _scan_page(examination: Examination, filing: Filing) -> Story:
@@ -190,8 +183,8 @@ def _scan(examination: Examination, width: float, height: float) -> Story:
 
 def _picture(examination: Examination, width: float, height: float, tinted: bool) -> Flowable:
     size = round(width * PIXELS_PER_POINT), round(height * PIXELS_PER_POINT)
-    shown = overlay.view(examination, *size, close=True)
-    return figures.image(overlay.paint(shown, examination, tinted), width, height)
+    shown = drawing.view(examination, *size, close=True)
+    return figures.image(drawing.paint(shown, examination, tinted), width, height)
 
 
 def _map(result: Result, size: float) -> Story:
@@ -201,7 +194,7 @@ def _map(result: Result, size: float) -> Story:
     return [
         text("Retinal thickness, ILM to BM", Style.HEADING),
         *figures.etdrs_grid(result.thickness_map, result, size),
-        figures.colour_scale(palette.MAP_SHADES, ends, size),
+        *figures.colour_scale(palette.MAP_SHADES, ends, size),
         text(wording.MAP_CAPTION, Style.SMALL),
     ]
 
@@ -210,7 +203,7 @@ def _layers(examination: Examination) -> Story:
     width = WIDTH - TINT_WIDTH - GUTTER
     tinted = [
         _picture(examination, TINT_WIDTH, TINT_HEIGHT, tinted=True),
-        figures.colour_scale(palette.TINT_STOPS, wording.TINT_ENDS, TINT_WIDTH),
+        *figures.colour_scale(palette.TINT_STOPS, wording.TINT_ENDS, TINT_WIDTH),
     ]
     cells = [tinted, [figures.layer_table(examination.result.layers, width)]]
     title = text("Layers, tinted by DR probability", Style.HEADING)

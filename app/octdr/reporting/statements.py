@@ -2,13 +2,52 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import partial
 
 from octdr.options import Laterality
 from octdr.pipeline import Examination, VisitExamination
-from octdr.reporting import codes, wording
-from octdr.reporting.codes import Concept
+from octdr.reporting import wording
 from octdr.reporting.filing import Examined, scans_of
-from octdr.result import Change, Finding, Outcome, Result
+from octdr.result import Change, FindingCode, Outcome, Result
+
+LOCAL_SCHEME = "99OCTDR"
+
+
+@dataclass(frozen=True)
+class Concept:
+    scheme: str
+    """As DICOM designates it."""
+    code: str
+    meaning: str
+
+
+loinc, snomed, dcm, local = (partial(Concept, each) for each in ("LN", "SCT", "DCM", LOCAL_SCHEME))
+
+# Not LOINC 105914-6, which is for cleared autonomous AI and counts as a completed eye exam.
+OCT_STUDY = loinc("87674-8", "Optical coherence tomography study")
+RETINA = snomed("5665001", "Retina")
+SIDES = {"R": snomed("24028007", "Right"), "L": snomed("7771000", "Left")}
+ANSWERS = {True: snomed("373066001", "Yes"), False: snomed("373067005", "No"), None: None}
+OUTCOME = local("outcome", "Outcome of OCT analysis for diabetic retinopathy")
+REFERRALS = {True: local("refer", "Refer"), False: local("no_referral", "No referral on this scan")}
+DR_PROBABILITY = local("dr_probability", "Probability of DR against a healthy retina")
+NOTE = local("note", "Note on the scan")
+INTENDED_USE = local("intended_use", "Intended use")
+FINDINGS = {code: local(code.value, name) for code, name in wording.FINDINGS.items()} | {
+    FindingCode.EPIRETINAL_MEMBRANE: snomed("367649002", "Epiretinal membrane"),
+    FindingCode.MACULAR_HOLE: snomed("232006002", "Macular hole"),
+}
+SUBFIELD_CODES = {
+    "centre": "57109-1",
+    "inner_superior": "57110-9",
+    "inner_nasal": "57111-7",
+    "inner_inferior": "57112-5",
+    "inner_temporal": "57113-3",
+    "outer_superior": "57114-1",
+    "outer_nasal": "57115-8",
+    "outer_inferior": "57116-6",
+    "outer_temporal": "57117-4",
+}
 
 
 @dataclass(frozen=True)
@@ -22,25 +61,21 @@ Statements = Iterable[tuple[Concept, Value | None]]
 """Each a name and its value, if that is known."""
 
 
-@dataclass(frozen=True)
 class Group:
-    topic: Concept
-    statements: list[tuple[Concept, Value]]
-    scans: Sequence[Examination]
-    part: str
-    """Which eye or scan of a visit it is about, in words; empty for the whole report."""
-    frames: Sequence[int]
-    """Those that it was measured on; none stands for the whole scan."""
-
-    @property
-    def laterality(self) -> Laterality | None:
-        sides = {scan.result.scan.laterality for scan in self.scans}
-        return sides.pop() if len(sides) == 1 else None
-
-    @property
-    def key(self) -> str:
-        """Unique in its report."""
-        return self.part + self.topic.code
+    def __init__(
+        self,
+        topic: Concept,
+        statements: Statements,
+        scans: Sequence[Examination],
+        part: str = "",
+        frames: Sequence[int] = (),
+    ) -> None:
+        """`part` names an eye or a scan of a visit. No `frames` stands for the whole scan."""
+        self.topic, self.scans, self.part, self.frames = topic, scans, part, frames
+        self.statements = [(name, value) for name, value in statements if value is not None]
+        self.key = part + topic.code  # Unique in its report.
+        sides = {scan.result.scan.laterality for scan in scans}
+        self.laterality: Laterality | None = sides.pop() if len(sides) == 1 else None
 
 
 def groups(examined: Examined) -> list[Group]:
@@ -50,91 +85,99 @@ def groups(examined: Examined) -> list[Group]:
 
 
 def outcome(judged: wording.Judged) -> Concept:
-    return codes.local(judged.outcome.value, wording.verdict(judged).headline)
+    return local(judged.outcome.value, wording.verdict(judged).headline)
 
 
 def _of_visit(visit: VisitExamination) -> Iterator[Group]:
     scans = scans_of(visit)
-    notes = [(codes.NOTE, advice) for advice in wording.advice(visit.result)]
-    use = (codes.INTENDED_USE, scans[0].result.model.intended_use)
-    yield _group(codes.OUTCOME, [*_verdict(codes.OUTCOME, visit.result), *notes, use], scans)
+    notes = [(NOTE, advice) for advice in wording.advice(visit.result)]
+    use = (INTENDED_USE, scans[0].result.model.intended_use)
+    yield Group(OUTCOME, [*_verdict(OUTCOME, visit.result), *notes, use], scans)
     for eye, name in zip(visit.eyes, wording.eye_names(visit.result), strict=True):
-        yield _group(codes.EYE_OUTCOME, _verdict(codes.EYE_OUTCOME, eye.result), eye.scans, name)
+        topic = local("eye_outcome", "Outcome for one eye")
+        yield Group(topic, _verdict(topic, eye.result), eye.scans, name)
         if change := eye.result.change:
-            yield _group(codes.CHANGE, _change(change), eye.scans, name)
+            topic = local("change", "Change since the earlier scan")
+            yield Group(topic, _change(change), eye.scans, name)
         for number, scan in enumerate(eye.scans, 1):
-            yield from _of_scan(scan, codes.SCAN_OUTCOME, f"{name}, scan {number}")
+            topic = local("scan_outcome", "Outcome of one scan")
+            yield from _of_scan(scan, topic, f"{name}, scan {number}")
 
 
-def _of_scan(scan: Examination, topic: Concept = codes.OUTCOME, part: str = "") -> Iterator[Group]:
+def _of_scan(scan: Examination, topic: Concept = OUTCOME, part: str = "") -> Iterator[Group]:
     result, shown = scan.result, [scan.result.scan.frame]
-    yield _group(topic, [*_verdict(topic, result), *_assessment(result)], [scan], part, shown)
+    yield Group(topic, [*_verdict(topic, result), *_assessment(result)], [scan], part, shown)
     if result.outcome is Outcome.UNGRADABLE:  # Its measurements are unsafe.
         return
+    thickness = local("layer_thickness", "Mean layer thickness along the B-scan")
     for layer in result.layers:
         figures = [
-            (codes.DR_PROBABILITY, _quantity(layer.dr_probability)),
-            (codes.LAYER_THICKNESS, _quantity(layer.thickness_um, codes.MICROMETRE)),
+            (DR_PROBABILITY, _quantity(layer.dr_probability)),
+            (thickness, _quantity(layer.thickness_um, "um")),
         ]
-        name = codes.local(layer.name, wording.LAYERS[layer.name])
-        yield _group(name, figures, [scan], part, shown)
+        yield Group(local(layer.name, wording.LAYERS[layer.name]), figures, [scan], part, shown)
+    central = local("centre_involving", "Within 500 um of the fovea")
     for finding in result.findings:
-        yield _group(codes.SIGNS[finding.code], _finding(finding), [scan], part, finding.frames)
-    if thickness := result.thickness_map:
-        subfields = [
-            (codes.SUBFIELDS[name], _quantity(um, codes.MICROMETRE))
-            for name, um in thickness.etdrs["retina"]
+        facts: Statements = [
+            (dcm("121071", "Finding"), FINDINGS[finding.code]),
+            (central, ANSWERS[finding.centre_involving]),
+            (snomed("42798000", "Area"), _quantity(finding.area_mm2, "mm2")),
         ]
-        volume = (codes.MACULAR_VOLUME, _quantity(thickness.macular_volume_mm3, codes.CUBIC_MM))
-        yield _group(codes.ETDRS_GRID, [*subfields, volume], [scan], part)
+        yield Group(FINDINGS[finding.code], facts, [scan], part, finding.frames)
+    if grid := result.thickness_map:
+        figures = [(_subfield(name), _quantity(um, "um")) for name, um in grid.etdrs["retina"]]
+        volume = loinc("57118-2", "Macular grid.total volume by OCT")
+        figures.append((volume, _quantity(grid.macular_volume_mm3, "mm3")))
+        topic = local("etdrs_grid", "Retinal thickness (ILM to BM) by ETDRS subfield")
+        yield Group(topic, figures, [scan], part)
 
 
 def _verdict(topic: Concept, judged: wording.Judged) -> Statements:
     yield topic, outcome(judged)
-    yield codes.REFERRAL, None if judged.refer is None else codes.REFERRALS[judged.refer]
-    yield codes.PRIORITY, codes.PRIORITIES[judged.priority] if judged.priority else None
-    yield codes.CONCLUSION, wording.conclusion(judged)
+    if judged.refer is not None:
+        yield local("referral", "Referral"), REFERRALS[judged.refer]
+    if judged.priority:
+        priority = local(judged.priority.value, f"{judged.priority.capitalize()} priority")
+        yield local("priority", "Priority of the referral"), priority
+    yield local("conclusion", "Conclusion"), wording.conclusion(judged)
 
 
 def _assessment(result: Result) -> Statements:
-    graded = result.refer is not None
-    yield from ((codes.REASON, codes.local(each, wording.REASONS[each])) for each in result.reasons)
-    yield codes.CENTRAL_THICKNESS, _quantity(result.central_thickness_um, codes.MICROMETRE)
-    yield codes.DR_PROBABILITY, _quantity(result.dr_probability)
-    yield codes.THRESHOLD, _quantity(result.threshold) if graded else None
-    yield codes.GRADE, wording.grade_name(result.grade.label) if result.grade else None
-    yield codes.IMAGE_QUALITY, None if graded else codes.POOR_QUALITY
-    yield codes.QUALITY_SCORE, _quantity(result.quality.score)
-    yield codes.FOVEA, wording.FOVEA[result.scan.through_fovea] if graded else None
-    yield from ((codes.PROBLEM, wording.plain(each.advice)) for each in result.quality.problems)
-    yield from ((codes.NOTE, wording.plain(each.advice)) for each in result.quality.notes)
-    yield codes.INTENDED_USE, result.model.intended_use
-
-
-def _finding(finding: Finding) -> Statements:
-    yield codes.FINDING, codes.SIGNS[finding.code]
-    yield codes.CENTRE_INVOLVING, codes.ANSWERS.get(finding.centre_involving)
-    yield codes.AREA, _quantity(finding.area_mm2, codes.SQUARE_MM)
+    for reason in result.reasons:
+        yield local("reason", "Reason for referral"), local(str(reason), wording.REASONS[reason])
+    central = local("central_thickness", "Retinal thickness (ILM to BM) over the central 1 mm")
+    yield central, _quantity(result.central_thickness_um, "um")
+    yield DR_PROBABILITY, _quantity(result.dr_probability)
+    if result.refer is None:
+        yield dcm("111101", "Image Quality"), dcm("122742", "Poor image quality")
+    else:
+        yield local("threshold", "Referral threshold"), _quantity(result.threshold)
+        yield local("fovea", "Fovea"), wording.FOVEA[result.scan.through_fovea]
+    if result.grade:
+        yield local("grade", "Likeliest grade"), wording.grade_name(result.grade.label)
+    confidence = local("quality_score", "Mean confidence of the boundaries")
+    yield confidence, _quantity(result.quality.score)
+    for problem in result.quality.problems:
+        yield local("problem", "Why the scan is ungradable"), wording.plain(problem.advice)
+    yield from ((NOTE, wording.plain(note.advice)) for note in result.quality.notes)
+    yield INTENDED_USE, result.model.intended_use
 
 
 def _change(change: Change) -> Statements:
-    yield codes.THICKNESS_CHANGE, _quantity(change.central_thickness_um, codes.MICROMETRE)
-    yield codes.REPEATABILITY, _quantity(change.repeatability_um, codes.MICROMETRE)
-    for field, name in codes.CHANGED_FINDINGS.items():
-        yield from ((name, codes.SIGNS[code]) for code in getattr(change, field))
-    yield from ((codes.NOTE, wording.plain(note.advice)) for note in change.notes)
+    difference = local("central_thickness_change", "Change in central thickness")
+    limit = local("repeatability", "Largest change expected of an unchanged eye")
+    yield difference, _quantity(change.central_thickness_um, "um")
+    yield limit, _quantity(change.repeatability_um, "um")
+    for field, words in wording.CHANGES.items():
+        yield from ((local(field, words), FINDINGS[code]) for code in getattr(change, field))
+    yield from ((NOTE, wording.plain(note.advice)) for note in change.notes)
 
 
-def _group(
-    topic: Concept,
-    statements: Statements,
-    scans: Sequence[Examination],
-    part: str = "",
-    frames: Sequence[int] = (),
-) -> Group:
-    known = [(name, value) for name, value in statements if value is not None]
-    return Group(topic, known, scans, part, frames)
+def _subfield(name: str) -> Concept:
+    place = name.replace("_", " ").replace("centre", "center")
+    return loinc(SUBFIELD_CODES[name], f"Macular grid.{place} subfield thickness by OCT")
 
 
-def _quantity(value: float | None, unit: Concept = codes.NO_UNITS) -> Quantity | None:
+def _quantity(value: float | None, ucum: str = "1") -> Quantity | None:
+    unit = Concept("UCUM", ucum, "no units" if ucum == "1" else ucum)
     return None if value is None else Quantity(value, unit)

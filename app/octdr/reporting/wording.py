@@ -4,7 +4,7 @@ import re
 from dataclasses import dataclass, replace
 from decimal import ROUND_HALF_UP, Decimal
 
-from octdr.anatomy import Layer, normal_range_um
+from octdr.anatomy import normal_range_um
 from octdr.options import Laterality
 from octdr.result import (
     Change,
@@ -113,18 +113,18 @@ GRADES = {
 }
 
 LAYERS = {
-    Layer.NFL.name: "Nerve fibre layer",
-    Layer.GCL.name: "Ganglion cell layer",
-    Layer.IPL.name: "Inner plexiform layer",
-    Layer.INL.name: "Inner nuclear layer",
-    Layer.OPL.name: "Outer plexiform layer",
-    Layer.ONL.name: "Outer nuclear layer",
-    Layer.ELM.name: "External limiting membrane",
-    Layer.MZ.name: "Myoid zone",
-    Layer.EZ.name: "Ellipsoid zone",
-    Layer.OPR.name: "Photoreceptor outer segments",
-    Layer.IZ.name: "Interdigitation zone",
-    Layer.RPE.name: "Retinal pigment epithelium",
+    "NFL": "Nerve fibre layer",
+    "GCL": "Ganglion cell layer",
+    "IPL": "Inner plexiform layer",
+    "INL": "Inner nuclear layer",
+    "OPL": "Outer plexiform layer",
+    "ONL": "Outer nuclear layer",
+    "ELM": "External limiting membrane",
+    "MZ": "Myoid zone",
+    "EZ": "Ellipsoid zone",
+    "OPR": "Photoreceptor outer segments",
+    "IZ": "Interdigitation zone",
+    "RPE": "Retinal pigment epithelium",
 }
 
 MARKERS = {
@@ -155,12 +155,9 @@ NORMAL_CENTRE_UM = [round(um) for um in normal_range_um("centre")]
 
 
 def verdict(judged: Judged) -> Verdict:
-    found = (VERDICTS if isinstance(judged, Result) else VISIT_VERDICTS)[judged.outcome]
-    if not is_incomplete(judged):
-        return found
-    if judged.refer:
-        return replace(found, headline=f"{found.headline}. {INCOMPLETE.headline}")
-    return INCOMPLETE
+    if is_incomplete(judged) and not judged.refer:
+        return INCOMPLETE
+    return (VERDICTS if isinstance(judged, Result) else VISIT_VERDICTS)[judged.outcome]
 
 
 def is_incomplete(judged: Judged) -> bool:
@@ -224,11 +221,8 @@ def assessment(result: Result) -> dict[str, str]:
 
 
 def central_thickness(result: Result) -> str:
-    um, px, (least, most) = (
-        result.central_thickness_um,
-        result.central_thickness_px,
-        NORMAL_CENTRE_UM,
-    )
+    um, px = result.central_thickness_um, result.central_thickness_px
+    least, most = NORMAL_CENTRE_UM
     if um is None:
         return "Not measured" if px is None else f"{rounded(px)} pixels (no pixel size)"
     place = "above" if um > most else "below" if um < least else "within"
@@ -283,8 +277,9 @@ def meaning(judged: Judged) -> str:
 
 def conclusion(judged: Judged) -> str:
     eyes = zip(eye_names(judged), judged.eyes, strict=True) if isinstance(judged, Visit) else ()
+    caveat = f" {INCOMPLETE.headline}." if judged.refer and is_incomplete(judged) else ""
     each = "".join(f" {name}: {verdict(one).label}." for name, one in eyes)
-    return f"{verdict(judged).headline}. {action(judged)}.{each} {meaning(judged)}"
+    return f"{verdict(judged).headline}. {action(judged)}.{caveat}{each} {meaning(judged)}"
 
 
 def provenance(model: ModelInfo) -> str:

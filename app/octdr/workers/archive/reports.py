@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from octdr.errors import OutputError
-from octdr.reporting.report import WRITERS
+from octdr.reporting import WRITERS
 from octdr.workers.archive.listing import Item, location
 from octdr.workers.archive.results import provenance
 from octdr.workers.jobs import Diagnose

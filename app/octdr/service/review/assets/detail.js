@@ -82,7 +82,7 @@ function scanCard(entry) {
   const form = html(
     "form",
     { class: "fields", onsubmit },
-    menu("Eye", { "": "From the file", ...words.eyes }, { name: "laterality" }, asked.laterality),
+    menu("Eye", { "": "From the file", ...words.EYES }, { name: "laterality" }, asked.laterality),
     pixel("Depth, µm", "axial_um"),
     pixel("Width, µm", "lateral_um"),
     scan.frames > 1 && html("label", {}, "Frame to report", html("input", frame)),

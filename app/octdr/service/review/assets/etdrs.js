@@ -3,7 +3,7 @@
 import { extent } from "./curves.js";
 import { card, html, menu, svg } from "./dom.js";
 import { PARTS } from "./profile.js";
-import { blend, gradient, rgb, words } from "./vocabulary.js";
+import { blend, colours, gradient, rgb, words } from "./vocabulary.js";
 
 const RADII_UM = [500, 1500, 3000];
 const REACH_UM = 3500;
@@ -25,26 +25,26 @@ export function etdrsCard(result) {
   const marks = (result.frames ?? []).filter(({ line }) => line).flatMap((frame) =>
     (frame.lesions ?? []).map(({ code, outline }) => {
       const d = along(frame, ...extent(outline.map(([column]) => column / scan.width)));
-      return svg("path", { class: "mark", d, stroke: rgb(words.findings[code].colour) });
+      return svg("path", { class: "mark", d, stroke: rgb(colours.LESIONS[code]) });
     }),
   );
   const draw = (part) => {
     const isRetina = part === "retina";
-    const [least, most] = isRetina ? words.mapRange : (extent(thickness.maps[part].flat()) ?? [0, 0]);
+    const [least, most] = isRetina ? colours.MAP_RANGE_UM : (extent(thickness.maps[part].flat()) ?? [0, 0]);
     const box = `${-REACH_UM} ${-REACH_UM} ${2 * REACH_UM} ${2 * REACH_UM}`;
-    const bar = html("i", { style: { background: gradient(words.mapShades) } });
+    const bar = html("i", { style: { background: gradient(colours.MAP_SHADES) } });
     holder.replaceChildren(
       svg(
         "svg",
         { viewBox: box, role: "group", "aria-label": `${PARTS[part]}: thickness by subfield` },
-        heatMap(thickness, part, (um) => blend(words.mapShades, (um - least) / (most - least || 1))),
+        heatMap(thickness, part, (um) => blend(colours.MAP_SHADES, (um - least) / (most - least || 1))),
         marks,
         grid(),
         current,
         figures(thickness.etdrs[part], isRetina ? thickness.against_normal : {}, scan.laterality),
       ),
       html("p", { class: "scale" }, `${least.toFixed(0)} µm`, bar, `${most.toFixed(0)} µm`),
-      html("p", { class: "muted" }, words.mapCaption),
+      html("p", { class: "muted" }, words.MAP_CAPTION),
     );
   };
   draw("retina");
@@ -82,7 +82,7 @@ function figures(subfields, againstNormal, laterality) {
   const sides = { superior: [0, -1], nasal: [nasal, 0], inferior: [0, 1], temporal: [-nasal, 0] };
   const figure = (name, x, y) => {
     const value = subfields[name]?.toFixed(0) ?? "n/a";
-    const mark = words.abnormal[againstNormal[name]] ?? "";
+    const mark = words.ABNORMAL[againstNormal[name]] ?? "";
     const label = `${name.replace("_", " ")}: ${value}${mark && `, ${againstNormal[name]}`}`;
     return svg("text", { x, y, class: mark && "abnormal", role: "img", "aria-label": label }, value + mark);
   };

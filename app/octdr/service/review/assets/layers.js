@@ -3,10 +3,10 @@
 import { band, boundariesOf, line } from "./curves.js";
 import { card, html, menu, svg, toggle } from "./dom.js";
 import { bscan, outlines } from "./viewer.js";
-import { gradient, percent, rgb, tint, words } from "./vocabulary.js";
+import { colours, gradient, percent, rgb, tint, words } from "./vocabulary.js";
 
 const CELL_TINT = 0.4; // Pale enough to leave the figures legible.
-const SOURCES = { fused: "Fused", ...words.markers };
+const SOURCES = { fused: "Fused", ...words.MARKERS };
 const preferences = { boundaries: true, source: "fused" }; // Kept from scan to scan.
 
 const probabilityOf = (layer, source) =>
@@ -19,11 +19,11 @@ export function layerCard(result) {
   const pointing = (index) => ({ onpointerenter: () => highlight(index), onpointerleave: () => highlight(null) });
   const bands = layers.map((_, i) => svg("path", { class: "band", d: band(curves[i], curves[i + 1]), ...pointing(i) }));
   const paths = curves.map((curve) => svg("path", { d: line(curve) }));
-  const lines = svg("g", { class: "boundaries", stroke: rgb(words.boundary) }, paths);
+  const lines = svg("g", { class: "boundaries", stroke: rgb(colours.BOUNDARY) }, paths);
   const outline = svg("path", { class: "outline" });
   const readout = html("p", { class: "readout" });
-  const bar = html("i", { style: { background: gradient(words.tintStops) } });
-  const scale = html("p", { class: "scale" }, words.tintEnds[0], bar, words.tintEnds[1]);
+  const bar = html("i", { style: { background: gradient(colours.TINT_STOPS) } });
+  const scale = html("p", { class: "scale" }, words.TINT_ENDS[0], bar, words.TINT_ENDS[1]);
   // A layer's tint says nothing of a lesion inside it, so lesions are left untinted.
   const lesions = () => outlines(result.lesions, scan);
   const untinted = svg("g", { class: "untinted" }, svg("g", { "clip-path": "url(#lesions)" }, image.cloneNode()), lesions());
@@ -32,7 +32,7 @@ export function layerCard(result) {
   function highlight(index) {
     outline.setAttribute("d", index === null ? "" : bands[index].getAttribute("d"));
     const source = preferences.source === "none" ? "fused" : preferences.source;
-    const describe = (layer) => `${words.layers[layer.name]}: ${percent(probabilityOf(layer, source))} (${SOURCES[source]})`;
+    const describe = (layer) => `${words.LAYERS[layer.name]}: ${percent(probabilityOf(layer, source))} (${SOURCES[source]})`;
     readout.textContent = index === null ? "" : describe(layers[index]);
   }
 
@@ -41,7 +41,7 @@ export function layerCard(result) {
     scale.hidden = preferences.source === "none";
     layers.forEach((layer, index) => {
       const probability = probabilityOf(layer, preferences.source);
-      bands[index].setAttribute("fill", probability === null ? "transparent" : tint(probability, words.tintOpacity));
+      bands[index].setAttribute("fill", probability === null ? "transparent" : tint(probability, colours.TINT_OPACITY));
     });
   }
 
@@ -77,7 +77,7 @@ function table({ layers, scan }, listeners) {
     html(
       "tr",
       { tabindex: 0, ...listeners(index) },
-      html("th", { scope: "row" }, html("b", {}, layer.name), html("span", {}, words.layers[layer.name])),
+      html("th", { scope: "row" }, html("b", {}, layer.name), html("span", {}, words.LAYERS[layer.name])),
       html("td", {}, layer[field]?.toFixed(1)),
       sources.map((source) => cell(probabilityOf(layer, source), source)),
     ),

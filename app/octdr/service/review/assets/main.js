@@ -5,7 +5,7 @@ import { detail } from "./detail.js";
 import { byId, html, icon } from "./dom.js";
 import { dropped, once, scansOf } from "./files.js";
 import { add, analyse, cancel, changes, entries, remove, waiting } from "./queue.js";
-import { action, rgb, words } from "./vocabulary.js";
+import { action, colours, rgb, words } from "./vocabulary.js";
 
 const GROUPS = {
   high: "High priority",
@@ -28,7 +28,7 @@ const failed = () => [...entries].filter(({ error }) => error);
 function summary({ result, job, error, delayed }) {
   if (job) return delayed ? "Waiting for the service" : "Analysing";
   if (!result) return GROUPS.failed;
-  const parts = [words.verdicts[result.outcome].label, result.refer !== false && action(result)];
+  const parts = [words.VERDICTS[result.outcome].label, result.refer !== false && action(result)];
   return [...parts, error && "Not updated"].filter(Boolean).join(". ");
 }
 
@@ -43,7 +43,7 @@ function row(entry) {
     html("button", { type: "button", class: "open", title: name, onclick: () => select(entry) }),
     html("button", { type: "button", class: "quiet", "aria-label": "Remove", onclick: () => remove(entry) }, "×"),
   );
-  entry.row.style.setProperty("--outcome", result ? rgb(words.verdicts[result.outcome].colour) : "");
+  entry.row.style.setProperty("--outcome", result ? rgb(colours.OUTCOMES[result.outcome]) : "");
   entry.row.firstChild.replaceChildren(
     icon(job ? "waiting" : (result?.outcome ?? "failed")),
     html("span", {}, html("b", {}, shown), html("small", {}, summary(entry))),
@@ -101,7 +101,7 @@ async function addFiles(files) {
   if (added.length) select(added[0]);
 }
 
-byId("status").textContent = words.status;
+byId("status").textContent = words.STATUS;
 for (const value of ["", ...Object.keys(GROUPS)]) {
   const onclick = () => {
     filter = value || null;

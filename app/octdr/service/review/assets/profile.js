@@ -6,7 +6,7 @@ import { words } from "./vocabulary.js";
 
 const TICKS = [0, 0.25, 0.5, 0.75, 1];
 
-export const PARTS = { retina: "Whole retina", ...words.layers };
+export const PARTS = { retina: "Whole retina", ...words.LAYERS };
 
 export function profileCard(result) {
   const curves = boundariesOf(result);

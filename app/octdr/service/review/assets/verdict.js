@@ -1,11 +1,11 @@
 // The outcome in plain words, the findings behind it, and what else the reader should know.
 
 import { card, facts, html, icon } from "./dom.js";
-import { action, centralThickness, percent, plain, rgb, scansOf, verdictOf, words } from "./vocabulary.js";
+import { action, centralThickness, colours, percent, plain, rgb, scansOf, verdictOf, words } from "./vocabulary.js";
 
 /** Of a scan, an eye or a visit. */
 export function banner(judged, label, headline, ...content) {
-  const { colour } = verdictOf(judged);
+  const colour = colours.OUTCOMES[judged.outcome];
   const title = html("div", { class: "headline" }, icon(judged.outcome), html("h3", {}, headline), html("strong", {}, action(judged)));
   const attributes = { class: "card verdict", "aria-label": label, style: { "--outcome": rgb(colour) } };
   return html("section", attributes, title, content);
@@ -22,9 +22,9 @@ export function verdictCard(result) {
     verdictOf(result).headline,
     html("p", {}, reasons(result), verdictOf(result).meaning),
     facts([
-      ["Eye", words.eyes[scan.laterality] ?? "Not stated"],
+      ["Eye", words.EYES[scan.laterality] ?? "Not stated"],
       ["Central thickness", graded && centralThickness(result)],
-      ["Fovea", graded && words.fovea[scan.through_fovea]],
+      ["Fovea", graded && words.FOVEA[scan.through_fovea]],
       ["Likeliest grade", grade && gradeText(grade)],
       ["DR probability", graded && `${percent(dr_probability)} (${scale})`],
     ]),
@@ -32,20 +32,20 @@ export function verdictCard(result) {
 }
 
 export function reasons(judged) {
-  const named = [...new Set(scansOf(judged).flatMap((scan) => scan.reasons))].map((reason) => words.reasons[reason]);
+  const named = [...new Set(scansOf(judged).flatMap((scan) => scan.reasons))].map((reason) => words.REASONS[reason]);
   return named.length > 0 && html("b", {}, `Referred for ${named.join("; ")}. `);
 }
 
 function gradeText({ label, probabilities }) {
-  const name = Object.hasOwn(words.grades, label) ? words.grades[label] : label;
+  const name = Object.hasOwn(words.GRADES, label) ? words.GRADES[label] : label;
   return `${name} (${percent(probabilities[label])})`;
 }
 
 export function findingsCard({ findings, scan }, showFrame) {
   const items = findings.map(({ code, centre_involving, frames, area_mm2, area_px }) => {
-    const { name, colour } = words.findings[code];
+    const [name, colour] = [words.FINDINGS[code], colours.LESIONS[code]];
     const area = area_mm2 ? `${Number(area_mm2.toPrecision(2))} mm²` : area_px && `${area_px} pixels`;
-    const details = [words.places[centre_involving], area].filter(Boolean).join(", ");
+    const details = [words.PLACES[centre_involving], area].filter(Boolean).join(", ");
     const onclick = () => showFrame(frames[frames.length >> 1]);
     const seen = `${frames.length} of ${scan.frames} frames`;
     return html(
@@ -57,7 +57,7 @@ export function findingsCard({ findings, scan }, showFrame) {
       scan.frames > 1 && html("button", { type: "button", class: "quiet", onclick }, seen),
     );
   });
-  const list = items.length ? html("ul", { class: "findings" }, items) : html("p", { class: "muted" }, words.noFindings);
+  const list = items.length ? html("ul", { class: "findings" }, items) : html("p", { class: "muted" }, words.NO_FINDINGS);
   return card({ title: "Findings" }, list);
 }
 

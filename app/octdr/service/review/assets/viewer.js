@@ -2,7 +2,7 @@
 
 import { boundariesOf, extent, frameOf } from "./curves.js";
 import { card, html, svg, toggle } from "./dom.js";
-import { rgb, words } from "./vocabulary.js";
+import { colours, rgb, words } from "./vocabulary.js";
 
 const MARGIN = 0.3; // Kept above and below the retina, as a share of the rows that it spans.
 const WHEEL_STEP = 40; // A touchpad sends many small movements.
@@ -26,7 +26,7 @@ export function bscan(result, label) {
 export function outlines(lesions, scan) {
   const { left, top } = frameOf(scan);
   return (lesions ?? []).map(({ code, outline }) => {
-    const { name, colour } = words.findings[code];
+    const [name, colour] = [words.FINDINGS[code], colours.LESIONS[code]];
     const points = outline.map(([x, y]) => `${x - left},${y - top}`).join(" ");
     return svg("polygon", { class: "lesion", points, stroke: rgb(colour), fill: rgb(colour, 0.15) }, svg("title", {}, name));
   });
@@ -55,7 +55,7 @@ export function viewer(result, onframe) {
     lesions.replaceChildren(...(graded && preferences.outlines ? outlines(isOwn ? result.lesions : shown.lesions, scan) : []));
     if (fovea) fovea.hidden = !isOwn;
     if (!isVolume) return;
-    const seen = shown.problem ? ["Could not be read"] : shown.findings.map(({ code }) => words.findings[code].name);
+    const seen = shown.problem ? ["Could not be read"] : shown.findings.map(({ code }) => words.FINDINGS[code]);
     readout.textContent = [`Frame ${shown.frame + 1} of ${scan.frames}`, ...seen].join(" · ");
     slider.setAttribute("aria-valuetext", readout.textContent);
     onframe?.(shown);

@@ -17,7 +17,7 @@ export async function makeVisit(first) {
   const menus = scans.map((entry) => {
     const { study_uid, laterality } = entry.result.scan;
     const isToday = entry === first || (study && study_uid === study);
-    const eye = laterality ? `${words.eyes[laterality]} eye` : "eye not stated";
+    const eye = laterality ? `${words.EYES[laterality]} eye` : "eye not stated";
     return menu(`${entry.name}, ${eye}`, ROLES, {}, isToday ? "file" : "");
   });
   byId("visit-scans").replaceChildren(...menus);
@@ -55,7 +55,7 @@ export function visitRows(entry) {
 }
 
 function eyeColumn(eye, index) {
-  const name = eye.laterality ? `${words.eyes[eye.laterality]} eye` : `Unstated eye ${index + 1}`;
+  const name = eye.laterality ? `${words.EYES[eye.laterality]} eye` : `Unstated eye ${index + 1}`;
   const graded = eye.scans.filter(({ refer }) => refer !== null);
   const thickness = facts(graded.map((scan) => ["Central thickness", centralThickness(scan)]));
   const scans = eye.scans.map((scan) => {
@@ -70,9 +70,9 @@ function eyeColumn(eye, index) {
 function changeCard(change) {
   const signed = (um) => `${um < 0 ? "-" : "+"}${Math.abs(um).toFixed(0)} µm`;
   const { central_thickness_um: um, within_repeatability: within, repeatability_um: limit } = change;
-  const named = Object.entries(words.changes).map(([field, label]) => [
+  const named = Object.entries(words.CHANGES).map(([field, label]) => [
     label,
-    change[field].map((code) => words.findings[code].name).join(", "),
+    change[field].map((code) => words.FINDINGS[code]).join(", "),
   ]);
   const central = um !== null && `${signed(um)}, ${within ? "within" : "beyond"} the repeatability of ${limit.toFixed(0)} µm`;
   const subfields = Object.entries(change.etdrs ?? {})

@@ -1,6 +1,6 @@
 // The same words and colours as the printed reports.
 
-export const words = await (await fetch("review/vocabulary.json")).json();
+export const { words, colours } = await (await fetch("review/vocabulary.json")).json();
 
 export const rgb = (colour, opacity = 1) => `rgb(${colour.join(" ")} / ${opacity})`;
 
@@ -17,7 +17,7 @@ export function blend(stops, share) {
   return start.map((level, i) => Math.round(level + (end[i] - level) * (position - index)));
 }
 
-export const tint = (probability, opacity) => rgb(blend(words.tintStops, probability), opacity);
+export const tint = (probability, opacity) => rgb(blend(colours.TINT_STOPS, probability), opacity);
 
 export const gradient = (stops) => `linear-gradient(90deg, ${stops.map((stop) => rgb(stop))})`;
 
@@ -26,22 +26,22 @@ export const plain = (text) =>
   text
     .replace(/^`file`/, "Today's scan")
     .replace(/^`prior`/, "Earlier scan")
-    .replace(/`(\w+)`/g, (quoted, name) => words.parameters[name] ?? quoted);
+    .replace(/`(\w+)`/g, (quoted, name) => words.PARAMETERS[name] ?? quoted);
 
 /** What to do about a scan, an eye or a visit. */
 export function action(judged) {
-  if (judged.priority === "high") return words.urgentAction;
+  if (judged.priority === "high") return words.URGENT_ACTION;
   const problems = scansOf(judged).flatMap(({ quality }) => quality.problems);
-  const byExport = judged.refer === null && problems.every(({ code }) => words.exportProblems.includes(code));
-  return byExport ? words.exportAction : verdictOf(judged).action;
+  const byExport = judged.refer === null && problems.every(({ code }) => words.EXPORT_PROBLEMS.includes(code));
+  return byExport ? words.EXPORT_ACTION : verdictOf(judged).action;
 }
 
-export const verdictOf = (judged) => (judged.scan ? words.verdicts : words.visitVerdicts)[judged.outcome];
+export const verdictOf = (judged) => (judged.scan ? words.VERDICTS : words.VISIT_VERDICTS)[judged.outcome];
 
 export const scansOf = (judged) => judged.eyes?.flatMap(scansOf) ?? judged.scans ?? [judged];
 
 export function centralThickness({ central_thickness_um: um, central_thickness_px: px }) {
-  const [least, most] = words.normalCentre;
+  const [least, most] = words.NORMAL_CENTRE_UM;
   if (um === null) return px === null ? "Not measured" : `${px.toFixed(0)} pixels (no pixel size)`;
   const place = um > most ? "above" : um < least ? "below" : "within";
   return `${um.toFixed(0)} µm, ${place} normal (${least} to ${most})`;

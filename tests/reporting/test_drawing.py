@@ -1,15 +1,20 @@
+import io
+
 import numpy as np
 import pytest
+from PIL import Image
 
 from octdr.anatomy import Layer
-from octdr.reporting import overlay, palette
+from octdr.reporting import drawing, palette, wording
 from octdr.result import FindingCode, Outcome
-from tests.reporting.examinations import CYST, examination, in_screenshot, truth, with_fluid
+from tests.reporting import examinations
+from tests.reporting.examinations import CYST, MODEL, examination, in_screenshot, truth, with_fluid
+from tests.scans import encode
 
 
 def painted(examined, close=False):
-    shown = overlay.view(examined, 1024, 1984, close)
-    return shown, overlay.paint(shown, examined).astype(int)
+    shown = drawing.view(examined, 1024, 1984, close)
+    return shown, drawing.paint(shown, examined).astype(int)
 
 
 def is_grey(picture):
@@ -60,3 +65,33 @@ def test_a_lesion_is_outlined_where_it_lies_and_left_untinted():
     assert tuple(picture[top + 20, left]) == palette.LESIONS[FindingCode.INTRARETINAL_FLUID]
     assert is_grey(picture[top + 6 : bottom - 3, left + 4 : right - 3])
     assert not is_grey(painted(examination())[1][top + 6 : bottom - 3, left + 4 : right - 3])
+
+
+@pytest.mark.parametrize("outcome", Outcome)
+def test_every_outcome_has_its_banner_and_names_the_model(outcome):
+    picture = Image.open(io.BytesIO(drawing.write_png(examination(outcome), None)))
+    assert picture.getpixel((2, drawing.TALLEST + 2)) == palette.OUTCOMES[outcome]
+    assert wording.VERDICTS[outcome].headline in picture.text["Description"]
+    assert MODEL.version in picture.text["Software"]
+    assert picture.text["Disclaimer"] == MODEL.intended_use
+
+
+def test_it_never_names_the_patient():
+    assert drawing.write_png(examination(dicom=True, PatientID="A"), "A") == drawing.write_png(
+        examination(dicom=True, PatientID="B"), "B"
+    )
+
+
+@pytest.mark.parametrize("shape", [(1, 1), (2, 5000), (5000, 2)])
+def test_any_shape_of_image_gives_a_picture_of_bounded_size(pipeline, shape):
+    odd = pipeline.examine(encode(np.zeros(shape, np.uint8)))
+    picture = Image.open(io.BytesIO(drawing.write_png(odd, None)))
+    assert picture.width == drawing.WIDTH
+    assert drawing.SHORTEST < picture.height < 2 * drawing.TALLEST
+
+
+def test_a_visit_has_the_right_eye_on_the_left():
+    picture = Image.open(io.BytesIO(drawing.write_png(examinations.visit(), None)))
+    right, left = ({*map(tuple, np.asarray(picture)[drawing.BANNER_HEIGHT :, x])} for x in (2, -2))
+    assert palette.OUTCOMES[Outcome.DR] in right - left
+    assert palette.OUTCOMES[Outcome.NO_DR] in left - right

@@ -59,5 +59,5 @@ def test_a_damaged_patient_id_is_a_clear_error(pipeline):
 
 
 def test_json_loads_no_report_library():
-    check = "import sys, octdr.reporting.report; print({'reportlab', 'pydicom'} & {*sys.modules})"
+    check = "import sys, octdr.reporting; print({'reportlab', 'pydicom'} & {*sys.modules})"
     assert subprocess.check_output([sys.executable, "-c", check], text=True) == "set()\n"
