@@ -48,8 +48,9 @@ def test_the_curl_examples(run_examples, tmp_path):
     assert (report.Modality, report.StudyInstanceUID) == ("SR", source.StudyInstanceUID)
 
 
-def test_the_python_examples(run_examples, tmp_path):
-    diagnosis, refusal = run_examples("python", sys.executable)
-    assert re.fullmatch(r"(Refer|No referral): [\d.e-]+\n", diagnosis)
+def test_the_python_example(run_examples, tmp_path):
+    (printed,) = run_examples("python", sys.executable)
+    diagnosis, refusal = printed.splitlines()
+    assert re.fullmatch(r"(Refer|No referral): [\d.e-]+", diagnosis)
     assert json.loads((tmp_path / "report.fhir.json").read_text())["resourceType"] == "Bundle"
     assert refusal.startswith("unreadable_file ")
