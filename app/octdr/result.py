@@ -29,6 +29,10 @@ class Outcome(StrEnum):
     OTHER_ABNORMALITY = "other_abnormality"
     UNGRADABLE = "ungradable"
 
+    @property
+    def refer(self) -> bool | None:
+        return None if self is Outcome.UNGRADABLE else self is not Outcome.NO_DR
+
 
 class Priority(StrEnum):
     """Orders a queue of referrals. It promises no time to treatment."""

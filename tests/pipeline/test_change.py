@@ -75,6 +75,12 @@ def test_two_lines_show_central_oedema_come_and_go(pipeline):
     assert FLUID in compare([well], [ill]).resolved_findings
 
 
+def test_a_change_between_two_lines_through_oedema_comes_with_a_warning(line):
+    before, after = (line(Volume(oedema=Oedema(height_um=um))) for um in (150, 250))
+    assert codes(compare([after], [before])) == ["line_through_oedema"]
+    assert codes(compare([after], [after])) == []
+
+
 @pytest.mark.parametrize("earlier", [SUPERIOR, CENTRAL])
 def test_one_line_cannot_show_that_a_volumes_oedema_has_gone(earlier, cube, line):
     change = compare([line(HEALTHY)], [cube(earlier)])

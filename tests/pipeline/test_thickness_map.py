@@ -4,7 +4,8 @@ import pytest
 from octdr.anatomy import Layer
 from octdr.findings import FLUID
 from octdr.options import Include, Options
-from octdr.pipeline.etdrs import EtdrsGrid
+from octdr.pipeline.thickness_map import EtdrsGrid, FundusGrid
+from octdr.reading.raster import Raster
 from octdr.simulation.volume import Oedema, Volume
 from tests.dicoms import opt_dicom, to_bytes
 from tests.reading.forms import tiff_stack
@@ -12,6 +13,9 @@ from tests.volumes import frames_of, volume_dataset
 
 RIGHT = Volume(seed=1, fovea_um=(400, -750))
 LEFT = Volume(seed=2, laterality="L", fovea_um=(-200, 120))
+AXIS_UM = np.arange(-3200.0, 3201, 50) + 10
+X, Y = np.meshgrid(AXIS_UM, AXIS_UM)
+WIDTH, LATERAL_UM = 300, 10
 
 
 def diagnose(pipeline, data, **options):
@@ -112,3 +116,42 @@ def test_oedema_is_thick_where_it_lies_and_its_fluid_has_a_volume(pipeline):
         if finding.code in FLUID
     ]
     assert 0 < mapped.fluid_volume_mm3 == pytest.approx(sum(areas_mm2) * 0.25, rel=0.01)
+
+
+@pytest.mark.parametrize(("laterality", "sign"), [("R", 1), ("L", -1)])
+def test_nasal_is_toward_the_other_eye_and_superior_is_up(laterality, sign):
+    grid = EtdrsGrid(AXIS_UM, AXIS_UM, laterality)
+    assert sign * grid.means(X).outer_nasal > 2000
+    assert sign * grid.means(X).inner_temporal < -900
+    assert grid.means(Y).outer_superior < -2000 < 2000 < grid.means(Y).outer_inferior
+
+
+def test_each_ring_has_the_mean_radius_of_its_annulus():
+    means = EtdrsGrid(AXIS_UM, AXIS_UM, "R").means(np.hypot(X, Y))
+    expected = [
+        2 / 3 * (b**3 - a**3) / (b**2 - a**2) for a, b in [(0, 500), (500, 1500), (1500, 3000)]
+    ]
+    assert [means.centre, means.inner_nasal, means.outer_inferior] == pytest.approx(
+        expected, rel=0.01
+    )
+
+
+def test_a_subfield_that_is_mostly_unmeasured_is_null():
+    means = EtdrsGrid(AXIS_UM, AXIS_UM, "R").means(np.where(Y > -2000, 300.0, np.nan))
+    assert (means.outer_superior, means.inner_superior, means.outer_nasal) == (None, 300, 300)
+
+
+@pytest.mark.parametrize("degrees", [0, 7, 90, 180, 270])
+@pytest.mark.parametrize("gap_um", [-100, 10])
+def test_a_slope_on_the_retina_comes_out_upright_however_it_was_scanned(degrees, gap_um):
+    along = np.array([np.cos(np.radians(degrees)), np.sin(np.radians(degrees))])
+    starts = np.outer(np.arange(0, 3000 * np.sign(gap_um), gap_um), [-along[1], along[0]])
+    grid = FundusGrid(Raster(starts, along), WIDTH, LATERAL_UM)
+    lines = grid.lines(range(len(starts)))
+    positions = np.array([[grid.position(f, c) for c in range(WIDTH)] for f in lines])
+    maps = grid.resample(positions.transpose(2, 0, 1), lines)
+    inside = ~np.isnan(maps[0])
+    assert inside.mean() > 0.7
+    assert len(lines) < 64
+    for mapped, axis in zip(maps, np.meshgrid(grid.x_um, grid.y_um), strict=True):
+        np.testing.assert_allclose(mapped[inside], axis[inside], atol=LATERAL_UM)

@@ -17,13 +17,17 @@ from octdr.classification.models import (
     StackOdds,
     probability,
 )
-from octdr.findings import Limits
+from octdr.findings import FLUID, Limits
 from octdr.markers import MARKER_VERSION
 from octdr.result import FindingCode, Grade, Outcome, Reason
 
 DR_FINDINGS = {FindingCode.INTRARETINAL_FLUID, FindingCode.HYPERREFLECTIVE_FOCI}
+WITHOUT_OEDEMA = "dr_without_oedema"
 OVERLAY_MARGIN = 1.8
 """In log-odds. Restored pixels are smooth, and can make early DR look this much healthier."""
+
+Findings = Mapping[FindingCode, float]
+"""Each as a multiple of its limit."""
 
 
 @dataclass(frozen=True)
@@ -38,12 +42,6 @@ class Verdict:
     marker_probabilities: Floats
     """(layers, markers)"""
     grade: Grade | None
-
-
-def is_obscured(features: Features, verdict: Verdict) -> bool:
-    """Whether a scan may have passed as healthy only because of what was drawn on it."""
-    overlaid = has_block(features, OVERLAY) and bool(features[OVERLAY].item())
-    return overlaid and verdict.outcome is Outcome.NO_DR and verdict.margin > -OVERLAY_MARGIN
 
 
 @dataclass(frozen=True)
@@ -117,21 +115,36 @@ class Classifier:
         every = (self.retina, self.lesions, self.appearance, self.autoencoders)
         return [branch for branch in every if branch]
 
-    def judge_frame(self, features: Features, gradable: bool) -> Verdict | None:
-        """None if the frame is of poor quality or obscured, and shows no plain disease."""
-        findings = self.limits.exceeded(sign_sizes(features), doubt=not gradable)
-        verdict = self.judge(features, findings) if gradable or findings else None
-        return None if verdict and is_obscured(features, verdict) else verdict
+    def findings(self, features: Features, gradable: bool = True) -> dict[FindingCode, float]:
+        """The signs that count on one frame, each as a multiple of its limit."""
+        return self.limits.exceeded(sign_sizes(features), doubt=not gradable)
 
-    def judge(self, features: Features, findings: Mapping[FindingCode, float]) -> Verdict:
-        """Any finding refers the scan. `findings` gives each as a multiple of its limit."""
+    def judge_frame(self, features: Features, gradable: bool) -> Verdict | None:
+        """Of a B-scan by itself, whether it is served or held out in a fold.
+
+        None if it is of poor quality or obscured, and shows no plain disease.
+        """
+        findings = self.findings(features, gradable)
+        return self.judge_unless_obscured(features, findings) if gradable or findings else None
+
+    def judge_unless_obscured(
+        self, features: Features, findings: Findings, is_outer: bool = False
+    ) -> Verdict | None:
+        """None if the frame may have passed as healthy only because of what was drawn on it."""
+        verdict = self.judge(features, findings, is_outer)
+        overlaid = has_block(features, OVERLAY) and features[OVERLAY].item()
+        narrowly_healthy = verdict.outcome is Outcome.NO_DR and verdict.margin > -OVERLAY_MARGIN
+        return None if overlaid and narrowly_healthy else verdict
+
+    def judge(self, features: Features, findings: Findings, is_outer: bool = False) -> Verdict:
+        """Any finding refers the scan. `is_outer` is for a volume's frame away from the fovea."""
         features = features.reshape(1)
         stack = self.stack(features)
         odds = np.hstack([stack.overall, *(branch(features) for branch in self.branches)])
         log_odds = self.weights(odds).item()
         dr_probability = float(probability(np.array(log_odds)))
         other = self.differential.not_healthy(features).item() if self.differential else -np.inf
-        outcome = self._outcome(features, dr_probability, other > 0, findings)
+        outcome = self._outcome(features, dr_probability, other > 0, findings, is_outer)
         reasons: list[Reason] = [*sorted(findings, key=lambda code: -findings[code])]
         reasons += self._learned_reasons(stack, odds[0], dr_probability, other > 0)
         return Verdict(
@@ -142,7 +155,7 @@ class Classifier:
             stack_probability=probability(stack.overall).item(),
             layer_probabilities=probability(stack.layers[0]),
             marker_probabilities=probability(stack.markers).reshape(len(Layer), -1),
-            grade=self._grade(features) if outcome is Outcome.DR else None,
+            grade=self._grade(features, findings, is_outer) if outcome is Outcome.DR else None,
         )
 
     def _outcome(
@@ -150,11 +163,17 @@ class Classifier:
         features: Features,
         dr_probability: float,
         other: bool,
-        findings: Mapping[FindingCode, float],
+        findings: Findings,
+        is_outer: bool,
     ) -> Outcome:
         like_dr = dr_probability >= self.threshold or not DR_FINDINGS.isdisjoint(findings)
         if not like_dr:
             return Outcome.OTHER_ABNORMALITY if other or findings else Outcome.NO_DR
+        # The differential learned from scans through the fovea, and takes oedema far from it for
+        # another disease. There the whole volume's findings give the name, if they all agree.
+        specific = findings.keys() - {FindingCode.THICKENING}
+        if is_outer and specific and specific <= DR_FINDINGS:
+            return Outcome.DR
         if self.differential and (
             (other and dr_probability < self.differential.convincing_dr)
             or self.differential.is_unlike_dr(features)
@@ -174,9 +193,12 @@ class Classifier:
         ranked = sorted(strengths, key=lambda reason: -strengths[reason])
         return [reason for reason in ranked if strengths[reason] > 0] or ["appearance"]
 
-    def _grade(self, features: Features) -> Grade | None:
+    def _grade(self, features: Features, findings: Findings, is_outer: bool) -> Grade | None:
         if self.grader is None:
             return None
         labels, chances = self.grader.labels, self.grader(features)[0]
         probabilities = dict(zip(labels, chances.round(4).tolist(), strict=True))
-        return Grade(label=labels[np.argmax(chances)], probabilities=probabilities)
+        label = labels[np.argmax(chances)]
+        if is_outer and label == WITHOUT_OEDEMA and not FLUID.isdisjoint(findings):
+            return None  # The grader too learned from scans through the fovea.
+        return Grade(label=label, probabilities=probabilities)

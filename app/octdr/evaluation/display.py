@@ -12,7 +12,7 @@ from octdr.errors import InputError
 from octdr.evaluation import comparison
 from octdr.evaluation.evaluate import Evaluation, ScanPrediction
 from octdr.evaluation.metrics import Curves, Points
-from octdr.pipeline import Pipeline, presentation
+from octdr.pipeline import Pipeline, privacy
 from octdr.reading.sources import read_scan
 from octdr.result import Outcome
 
@@ -104,7 +104,7 @@ def error_pictures(evaluation: Evaluation, bundle: Bundle) -> dict[str, bytes]:
     pipeline, pictures = Pipeline(bundle), {}
     for path in [scan.path for scan in evaluation.scans if scan.is_error][:MAX_PICTURES]:
         with suppress(OSError, InputError):
-            pictures[path] = presentation.preview(pipeline.examine(read_scan(path)).shown)
+            pictures[path] = privacy.preview(pipeline.examine(read_scan(path)).shown)
     return pictures
 
 

@@ -1,24 +1,25 @@
 """Everything that is found in one frame. Training, evaluation and serving all come through here."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cache
 
 import numpy as np
 from scipy.special import expit
 
-from octdr.anatomy import CENTRE_RADIUS_UM, Boundary
+from octdr.anatomy import CENTRE_RADIUS_UM, THICKEST_INNER_UM, Boundary
 from octdr.bundle import Bundle
 from octdr.classification import features as blocks
 from octdr.classification.features import Features
-from octdr.findings import Outlines, Sign, find_signs, outlines
+from octdr.errors import LateralityConflictError
+from octdr.findings import Limits, Outlines, Sign, find_signs, outlines
 from octdr.markers import MARKER_VERSION, Macula, Markers, measure
 from octdr.markers.appearance import Output
 from octdr.options import Options
-from octdr.pipeline.scale import with_stated_facts
 from octdr.reading.pictures.cleaning import MARKS_REMOVED
-from octdr.result import FindingCode, QualityIssue
+from octdr.result import FindingCode, QualityIssue, ScanInfo
 from octdr.scan import Scan
+from octdr.segmentation.boundaries import Boundaries
 from octdr.segmentation.network import Segmentation
 from octdr.segmentation.quality import Assessment, assess
 
@@ -32,6 +33,13 @@ READABLE_DESPITE = {"several_b_scans", OBSCURED.code}
 MAX_INPAINTED_SHARE = 0.015
 """A cursor, or lines on the ILM and BM, stay under this and leave the layers in view."""
 MIN_CENTRAL_SHARE = 0.8
+PIT_HALF_WIDTH_UM = 100.0
+INNER_UM_PER_OFFSET_UM = 0.1
+"""In the search for the pit, the weight of the locator's estimate of how far away it is."""
+POSSIBLE_UM = {"axial_um": (0.3, 40.0), "lateral_um": (0.5, 120.0)}
+"""Any scanner's pixels, resized to any usable size, lie within these."""
+TOLERANCE = {"axial_um": 1.6, "lateral_um": 2.3}
+"""The factor by which a stated size may differ from the anatomy's: about three times its error."""
 
 
 @dataclass(frozen=True)
@@ -52,26 +60,6 @@ class FrameAnalysis:
         return {code: sign.size for code, sign in self.signs.items()}
 
     @property
-    def lateral_um(self) -> float:
-        """For telling what is central: as stated, or else as told from the anatomy."""
-        return self.scan.info.lateral_um or self.segmentation.overview.lateral_um
-
-    @property
-    def central_thickness_px(self) -> float | None:
-        """Mean ILM to BM over the central millimetre, of a readable frame through the pit."""
-        if not (self.quality.readable and self.quality.through_fovea):
-            return None
-        boundaries, lateral_um = self.segmentation.boundaries, self.lateral_um
-        x_um = (boundaries.columns - self.segmentation.fovea_column) * lateral_um
-        central = boundaries.present & (np.abs(x_um) <= CENTRE_RADIUS_UM)
-        traced_um = central.sum() * boundaries.column_step * lateral_um
-        if traced_um < MIN_CENTRAL_SHARE * 2 * CENTRE_RADIUS_UM:
-            return None
-        return float(
-            np.mean((boundaries.rows[Boundary.BM] - boundaries.rows[Boundary.ILM])[central])
-        )
-
-    @property
     def inpainted_share(self) -> float:
         """Of the pixels between the ILM and BM, and clear of lines on those two."""
         if (inpainted := self.scan.inpainted) is None:
@@ -83,6 +71,57 @@ class FrameAnalysis:
 
     def outlines(self, codes: Iterable[FindingCode]) -> Outlines:
         return outlines(self.segmentation, codes)
+
+
+@dataclass(frozen=True)
+class FrameSummary:
+    """What is kept of every frame of a recording. It is far smaller than the frame's pixels."""
+
+    info: ScanInfo
+    quality: Assessment
+    findings: dict[FindingCode, float]
+    """The signs that pass their limits, each as a multiple of it."""
+    signs: dict[FindingCode, Sign]
+    column_um: float
+    """For telling what is central: the stated `lateral_um`, or else the locator's estimate."""
+    pit_cost: float
+    """Lower nearer to the pit."""
+    fovea_offset_um: float
+    central_thickness_px: float | None
+    boundaries: Boundaries = field(repr=False)
+
+    @classmethod
+    def of(cls, analysis: FrameAnalysis, limits: Limits) -> "FrameSummary":
+        traced, quality, info = analysis.segmentation, analysis.quality, analysis.scan.info
+        findings = limits.exceeded(analysis.sizes, doubt=False)
+        column_um = info.lateral_um or traced.overview.lateral_um
+        has_fovea = quality.readable and quality.through_fovea is not None
+        through_pit = has_fovea and quality.through_fovea
+        curves = (traced.boundaries.rows, traced.boundaries.confidence)
+        return cls(
+            info=info,
+            quality=quality,
+            findings=findings,
+            signs={code: analysis.signs[code] for code in findings},
+            column_um=column_um,
+            pit_cost=_pit_cost(traced) if has_fovea else np.inf,
+            fovea_offset_um=traced.overview.fovea_offset_um,
+            central_thickness_px=_central_thickness_px(traced, column_um) if through_pit else None,
+            boundaries=Boundaries(traced.boundaries.columns, *(c.astype("f4") for c in curves)),
+        )
+
+    @property
+    def gradable(self) -> bool:
+        return not self.quality.problems
+
+    @property
+    def readable(self) -> bool:
+        return self.quality.readable
+
+    @property
+    def left(self) -> int:
+        """The column of the uploaded image at which the B-scan starts."""
+        return self.info.origin[0]
 
 
 @dataclass(frozen=True)
@@ -99,7 +138,7 @@ class Analyser:
 
     def analyse(self, scan: Scan, options: Options = NO_OPTIONS) -> FrameAnalysis:
         segmentation = self.bundle.network_segmenter.segment(scan.pixels)
-        scan, quality = with_stated_facts(scan, options, segmentation), assess(segmentation)
+        scan, quality = _with_stated_facts(scan, options, segmentation), assess(segmentation)
         if self._is_obscured(scan, segmentation):
             scan = replace(scan, problems=(*scan.problems, OBSCURED))
         elif segmentation.has_overlay and MARKS_REMOVED not in scan.notes:
@@ -147,3 +186,66 @@ class Analyser:
 @cache
 def _shipped() -> Bundle:
     return Bundle.load()
+
+
+def _pit_cost(traced: Segmentation) -> float:
+    """Mostly the thickness from ILM to the base of the INL, which vanishes at the pit."""
+    rows = traced.boundaries.rows[:, traced.macular & (np.abs(traced.x_um) < PIT_HALF_WIDTH_UM)]
+    inner_um = (rows[Boundary.INL_OPL] - rows[Boundary.ILM]) * traced.overview.axial_um
+    capped_um = min(float(inner_um.mean()), THICKEST_INNER_UM) if rows.size else THICKEST_INNER_UM
+    return capped_um + INNER_UM_PER_OFFSET_UM * traced.overview.fovea_offset_um
+
+
+def _central_thickness_px(traced: Segmentation, column_um: float) -> float | None:
+    """Mean ILM to BM over the central millimetre, if enough of that was traced."""
+    boundaries = traced.boundaries
+    x_um = (boundaries.columns - traced.fovea_column) * column_um
+    central = boundaries.present & (np.abs(x_um) <= CENTRE_RADIUS_UM)
+    traced_um = central.sum() * boundaries.column_step * column_um
+    if traced_um < MIN_CENTRAL_SHARE * 2 * CENTRE_RADIUS_UM:
+        return None
+    return float((boundaries.rows[Boundary.BM] - boundaries.rows[Boundary.ILM])[central].mean())
+
+
+def _with_stated_facts(scan: Scan, options: Options, segmentation: Segmentation) -> Scan:
+    """The caller's pixel sizes replace the file's. One that does not fit the anatomy becomes a
+    note, and null.
+    """
+    info = scan.info
+    if options.laterality and info.laterality not in (None, options.laterality):
+        raise LateralityConflictError(
+            f"The request says eye {options.laterality}, but the file says {info.laterality}. "
+            "Check that this is the right file, and leave `laterality` out."
+        )
+    requested = _sizes(options)
+    from_file = {name: um for name, um in _sizes(info).items() if name not in requested}
+    believed: dict[str, float] = {}
+    notes = list(scan.notes)
+    for source, sizes in (("file", from_file), ("request", requested)):
+        # A converter that invents one size has invented both.
+        if all(_is_plausible(name, um, segmentation) for name, um in sizes.items()):
+            believed |= sizes
+        else:
+            stated = ", ".join(f"{name} {um:g}" for name, um in sizes.items())
+            advice = (
+                f"The pixel size in the {source} ({stated}) does not fit this retina, and was not "
+                "used. For micrometres, send the true `axial_um` and `lateral_um`."
+            )
+            notes.append(QualityIssue(code="implausible_spacing", advice=advice))
+    in_file = info.scale_source if believed else None
+    origin = "request" if believed.keys() & requested.keys() else in_file
+    facts = {"laterality": options.laterality or info.laterality, "scale_source": origin}
+    update = {**dict.fromkeys(TOLERANCE), **believed, **facts}
+    return replace(scan, info=info.model_copy(update=update), notes=tuple(notes))
+
+
+def _sizes(stated: Options | ScanInfo) -> dict[str, float]:
+    return {name: um for name in TOLERANCE if (um := getattr(stated, name))}
+
+
+def _is_plausible(name: str, um: float, segmentation: Segmentation) -> bool:
+    low, high = POSSIBLE_UM[name]
+    if segmentation.boundaries.present.any():
+        estimate = getattr(segmentation.overview, name)
+        low, high = estimate / TOLERANCE[name], estimate * TOLERANCE[name]
+    return low <= um <= high

@@ -7,9 +7,10 @@ import numpy as np
 from scipy.spatial import KDTree
 
 from octdr.arrays import Floats
+from octdr.findings import FLUID
+from octdr.pipeline.analysis import FrameSummary
 from octdr.pipeline.examination import Examination
 from octdr.pipeline.thickness_map import MAX_PIT_OFFSET_UM
-from octdr.pipeline.volume import FrameSummary
 from octdr.reading.patient import scan_date
 from octdr.result import Change, Finding, FindingCode, QualityIssue, Subfields
 
@@ -27,6 +28,11 @@ NO_THICKNESS = QualityIssue(
     advice="A change in thickness needs, on both days, a scan through the fovea that could be "
     "graded and whose pixel size is stated.",
 )
+LINE_THROUGH_OEDEMA = QualityIssue(
+    code="line_through_oedema",
+    advice="The thickness is of single lines through a swollen retina, where a small difference "
+    "in aim can pass for a change. Confirm it with a cube on both days.",
+)
 PRIOR_IS_LATER = QualityIssue(
     code="prior_is_later",
     advice="An earlier scan is dated after today's. Check that the two were not swapped.",
@@ -43,6 +49,9 @@ def compare(today: Scans, priors: Scans) -> Change:
     earlier = [scan for scan in priors if scan_date(scan.scan) in (last, None)]
     thickness = _thickness_change(today, earlier)
     notes = [] if thickness else [NO_THICKNESS]
+    lines_differ = thickness.get("basis") == "line" and not thickness["within_repeatability"]
+    if lines_differ and _is_swollen(today) and _is_swollen(earlier):
+        notes.append(LINE_THROUGH_OEDEMA)
     notes += [OLDER_LEFT_OUT] if len(earlier) < len(priors) else []
     if last and any((scan_date(scan.scan) or last) < last for scan in today):
         notes.append(PRIOR_IS_LATER)
@@ -88,6 +97,11 @@ def _difference(now_um: float | None, then_um: float | None, basis: str) -> dict
     }
 
 
+def _is_swollen(scans: Scans) -> bool:
+    swelling = {*FLUID, FindingCode.THICKENING}
+    return any(finding.code in swelling for scan in scans for finding in scan.findings)
+
+
 def _best_first(scans: Scans) -> list[Examination]:
     return sorted(scans, key=lambda scan: -scan.quality.score)
 
@@ -95,7 +109,7 @@ def _best_first(scans: Scans) -> list[Examination]:
 def _subfields(scans: Scans) -> Subfields | None:
     for scan in _best_first(scans):
         if scan.maps and (eye := scan.scan.info.laterality):
-            return scan.maps.etdrs(eye).means(scan.maps.layers_um.sum(axis=0))
+            return scan.maps.subfields(eye)
     return None
 
 
@@ -160,4 +174,4 @@ def _places(scan: Examination, frame: FrameSummary, columns: Floats) -> Floats:
     pit = frame.info.fovea_column
     centre = frame.boundaries.columns.mean() if pit is None else pit - frame.left
     y_um = frame.fovea_offset_um if frame.fovea_offset_um > MAX_PIT_OFFSET_UM else 0
-    return np.column_stack([(columns - centre) * frame.lateral_um, np.full(len(columns), y_um)])
+    return np.column_stack([(columns - centre) * frame.column_um, np.full(len(columns), y_um)])

@@ -1,10 +1,11 @@
-"""Removes text that a scanner burned into a B-scan, since it can name the patient."""
+"""Pictures that are fit to be passed on: text burned into a B-scan can name the patient."""
 
 import cv2
 import numpy as np
 
 from octdr.anatomy import Boundary
 from octdr.arrays import Pixels
+from octdr.pipeline.analysis import FrameAnalysis
 from octdr.segmentation.boundaries import Boundaries
 from octdr.segmentation.curves import bridge
 
@@ -16,6 +17,7 @@ WORD = (15, 9)
 MIN_CONTRAST = 14.0
 NOISE_MULTIPLE = 2.2
 """Legible text stands out from the speckle around it, however coarse that is."""
+PREVIEW_SIDE, PREVIEW_QUALITY = 512, 70
 
 
 def without_text(pixels: Pixels, boundaries: Boundaries) -> Pixels:
@@ -34,3 +36,11 @@ def without_text(pixels: Pixels, boundaries: Boundaries) -> Pixels:
         return pixels
     words = outside & (cv2.dilate(text.view(np.uint8), STROKE, iterations=4) > 0)
     return np.where(words, cv2.medianBlur(pixels, 41), pixels)
+
+
+def preview(analysis: FrameAnalysis) -> bytes:
+    """A small JPEG."""
+    pixels = without_text(analysis.scan.pixels, analysis.segmentation.boundaries)
+    size = [min(side, PREVIEW_SIDE) for side in pixels.shape[::-1]]
+    small = cv2.resize(pixels, size, interpolation=cv2.INTER_AREA)
+    return cv2.imencode(".jpg", small, [cv2.IMWRITE_JPEG_QUALITY, PREVIEW_QUALITY])[1].tobytes()

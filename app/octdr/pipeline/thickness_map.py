@@ -1,30 +1,128 @@
-"""Thickness maps of a raster volume, centred on the pit."""
+"""Thickness maps of a raster volume, centred on the pit, and their ETDRS subfields."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Literal
 
 import numpy as np
 from scipy.ndimage import binary_propagation
 
-from octdr.anatomy import THICKEST_INNER_UM, Boundary, Layer
-from octdr.arrays import Floats, Mask
+from octdr.anatomy import CENTRE_RADIUS_UM, THICKEST_INNER_UM, Boundary, Layer, normal_range_um
+from octdr.arrays import Floats, Ints, Mask
 from octdr.findings import FLUID
 from octdr.options import Laterality
-from octdr.pipeline.etdrs import EtdrsGrid
-from octdr.pipeline.fundus_grid import FundusGrid
-from octdr.pipeline.volume import FrameSummary
+from octdr.pipeline.analysis import FrameSummary
 from octdr.reading import Recording
-from octdr.reading.raster import MAX_GAP_UM, MIN_LINES
-from octdr.result import QualityIssue
+from octdr.reading.raster import MAX_GAP_UM, MIN_LINES, Raster
+from octdr.result import QualityIssue, Subfields
 from octdr.segmentation.curves import bridge, resample
 
+MIN_CELL_UM = 50.0
+MAX_CELLS = 160
+"""A side. Wider fields get larger cells."""
+RINGS_UM = {"inner": (CENTRE_RADIUS_UM, 1500), "outer": (1500, 3000)}
+MIN_COVERAGE = 0.75
+"""A 6 mm cube covers this much of each outer subfield with the pit 0.5 mm off centre."""
 MAX_PIT_OFFSET_UM = 600.0
 """If the nearest frame passes farther from the pit, the volume is of somewhere else."""
 PIT_SEARCH_UM = 350.0
 PIT_DEPTH_SCALE_UM = 6.0
 MIN_CONFIDENCE = 0.4
 SURE_CONFIDENCE = 0.75
-"""A boundary that falls under the first has lost its way, until it is back above the second."""
+"""A boundary whose confidence falls under the first is not used until it passes the second."""
+
+
+class FundusGrid:
+    """Square cells over a raster, upright as on a fundus photograph however it was scanned."""
+
+    def __init__(self, raster: Raster, width: int, lateral_um: float) -> None:
+        self._raster, self._width, self._lateral_um = raster, width, lateral_um
+        ends = np.vstack([raster.starts, raster.starts + raster.along * (width - 1) * lateral_um])
+        low, size = ends.min(axis=0), np.ptp(ends, axis=0)
+        self.cell_um = max(MIN_CELL_UM, float(np.ceil(size.max() / MAX_CELLS)))
+        self.x_um, self.y_um = (
+            start + self.cell_um * np.arange(max(extent // self.cell_um + 1, 2))
+            for start, extent in zip(low, size, strict=True)
+        )
+        self.cells_um = np.stack(np.meshgrid(self.x_um, self.y_um), axis=-1)
+
+    def position(self, frame: int, columns: Floats | float) -> Floats:
+        """(..., 2): x and y in µm."""
+        along = np.multiply.outer(columns, self._raster.along) * self._lateral_um
+        return np.asarray(self._raster.starts[frame] + along)
+
+    def lines(self, frames: Sequence[int]) -> list[int]:
+        """Of these frames, about one a cell, in order across the raster."""
+        offsets = self._raster.offsets[list(frames)]
+        count = int(np.ptp(offsets) / self.cell_um) + 2
+        places = np.unique(np.linspace(0, len(frames) - 1, count).round().astype(int))
+        return [frames[index] for index in np.argsort(offsets)[places]]
+
+    def resample(self, values: Floats, lines: list[int]) -> Floats:
+        """From (maps, `lines`, columns) to (maps, y, x), with NaN where no line is near."""
+        raster, cells = self._raster, self.cells_um
+        offsets, across = raster.offsets[lines], cells @ raster.across
+        line = np.interp(across, offsets, np.arange(len(offsets)))
+        before = np.minimum(line.astype(int), len(offsets) - 2)
+        share, starts = line - before, raster.starts[lines]
+        blend = (1 - share) * self._along(values, before, cells - starts[before])
+        blend += share * self._along(values, before + 1, cells - starts[before + 1])
+        inside = (across > offsets[0] - 1) & (across < offsets[-1] + 1)
+        return np.where(inside & (np.diff(offsets)[before] <= MAX_GAP_UM), blend, np.nan)
+
+    def _along(self, values: Floats, lines: Ints, from_start: Floats) -> Floats:
+        columns = np.rint(from_start @ self._raster.along / self._lateral_um).astype(int)
+        picked = values[:, lines, np.clip(columns, 0, self._width - 1)]
+        return np.where((columns >= 0) & (columns < self._width), picked, np.nan)
+
+
+class EtdrsGrid:
+    """The subfields over a map's cells, which are given in µm from the pit as on a fundus
+    photograph: x to the right, y downward. A right eye's nasal side is then on the right.
+    """
+
+    def __init__(self, x_um: Floats, y_um: Floats, laterality: Laterality) -> None:
+        nasal, down = np.meshgrid(x_um if laterality == "R" else -x_um, y_um)
+        radius, sideways = np.hypot(nasal, down), np.abs(nasal) > np.abs(down)
+        sides = {
+            "superior": ~sideways & (down < 0),
+            "nasal": sideways & (nasal > 0),
+            "inferior": ~sideways & (down > 0),
+            "temporal": sideways & (nasal < 0),
+        }
+        self._cell_area = cell_area = float((x_um[1] - x_um[0]) * (y_um[1] - y_um[0]))
+        self._fields: dict[str, tuple[Mask, float]] = {
+            "centre": (radius < CENTRE_RADIUS_UM, np.pi * CENTRE_RADIUS_UM**2 / cell_area)
+        }
+        for ring, (inside, outside) in RINGS_UM.items():
+            cells = np.pi * (outside**2 - inside**2) / len(sides) / cell_area
+            for side, sector in sides.items():
+                within = sector & (radius >= inside) & (radius < outside)
+                self._fields[f"{ring}_{side}"] = within, cells
+
+    def means(self, thickness_um: Floats) -> Subfields:
+        """Unmeasured cells are NaN."""
+        means = {}
+        for name, (within, cells) in self._fields.items():
+            measured = thickness_um[within & ~np.isnan(thickness_um)]
+            covered = len(measured) >= MIN_COVERAGE * cells
+            means[name] = round(float(measured.mean()), 1) if covered else None
+        return Subfields(**means)
+
+    def volume_mm3(self, means: Subfields) -> float | None:
+        """Inside the outer circle. None unless every subfield was measured."""
+        if any(um is None for _, um in means):
+            return None
+        cells_um = sum(um * self._fields[name][1] for name, um in means)
+        return round(float(cells_um * self._cell_area / 1e9), 2)
+
+
+def against_normal(name: str, um: float | None) -> Literal["thin", "normal", "thick"] | None:
+    """A subfield's thickness from ILM to BM."""
+    if um is None:
+        return None
+    low, high = normal_range_um(name)
+    return "thick" if um > high else "thin" if um < low else "normal"
 
 
 @dataclass(frozen=True)
@@ -41,10 +139,9 @@ class Maps:
         x_um, y_um = self.grid.x_um - self.pit_um[0], self.grid.y_um - self.pit_um[1]
         return EtdrsGrid(x_um, y_um, laterality)
 
-    @property
-    def central_um(self) -> float | None:
-        """The central subfield, which is the same whichever eye this is."""
-        return self.etdrs("R").means(self.layers_um.sum(axis=0)).centre
+    def subfields(self, laterality: Laterality) -> Subfields:
+        """Of the whole retina."""
+        return self.etdrs(laterality).means(self.layers_um.sum(axis=0))
 
     def from_pit_um(self, frame: FrameSummary, columns: Floats) -> Floats:
         """(2, columns): x and y of a B-scan's columns."""
@@ -120,7 +217,7 @@ def _sure(confidence: Floats) -> Mask:
 
 def _pit(grid: FundusGrid, layers_um: Floats, guess_um: Floats) -> Floats:
     """Where the inner layers are thinnest near the guess. The pit may lie between two lines."""
-    cells = np.stack(np.meshgrid(grid.x_um, grid.y_um), axis=-1)
+    cells = grid.cells_um
     inner_um = np.minimum(layers_um[: Layer.OPL].sum(axis=0), THICKEST_INNER_UM)
     distance = np.linalg.norm(cells - guess_um, axis=-1) / PIT_SEARCH_UM
     cost = np.nan_to_num(inner_um, nan=THICKEST_INNER_UM) / PIT_DEPTH_SCALE_UM + distance**2 / 2

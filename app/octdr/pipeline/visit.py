@@ -14,11 +14,10 @@ from octdr.reading.patient import Patient
 from octdr.result import Change, Eye, Outcome, Priority, QualityIssue, Visit
 
 EYES: tuple[Laterality, ...] = ("R", "L")
-_REFERRED = (Outcome.DR, Outcome.OTHER_ABNORMALITY)
-_OF_AN_EYE = (*_REFERRED, Outcome.NO_DR, Outcome.UNGRADABLE)
-"""A good retake makes up for a bad scan."""
-_OF_A_VISIT = (*_REFERRED, Outcome.UNGRADABLE, Outcome.NO_DR)
-"""A healthy eye does not make up for one that was not graded."""
+_OF_AN_EYE = (Outcome.DR, Outcome.OTHER_ABNORMALITY, Outcome.NO_DR, Outcome.UNGRADABLE)
+"""The first that any scan has decides, so a good retake makes up for a bad scan."""
+_OF_A_VISIT = (Outcome.DR, Outcome.OTHER_ABNORMALITY, Outcome.UNGRADABLE, Outcome.NO_DR)
+"""Likewise, but a healthy eye does not make up for one that was not graded."""
 
 
 @dataclass(frozen=True)
@@ -37,7 +36,7 @@ class EyeExamination:
         return Eye(
             laterality=self.laterality,
             outcome=outcome,
-            refer=_refer(outcome),
+            refer=outcome.refer,
             priority=_highest([scan.priority for scan in self.scans]),
             scans=[scan.result for scan in self.scans],
             change=self.change,
@@ -60,7 +59,7 @@ class VisitExamination:
         return Visit(
             id=self.id,
             outcome=outcome,
-            refer=_refer(outcome),
+            refer=outcome.refer,
             priority=_highest([eye.priority for eye in eyes]),
             eyes=eyes,
             notes=self.notes,
@@ -115,10 +114,6 @@ def examine_visit(
 
 def _of_eye(scans: Sequence[Examination], side: Laterality | None) -> list[Examination]:
     return [scan for scan in scans if scan.scan.info.laterality == side]
-
-
-def _refer(outcome: Outcome) -> bool | None:
-    return None if outcome is Outcome.UNGRADABLE else outcome in _REFERRED
 
 
 def _highest(priorities: Sequence[Priority | None]) -> Priority | None:

@@ -18,8 +18,8 @@ from octdr.classification.features import Features
 from octdr.errors import DatasetError, InputError
 from octdr.findings import Limits
 from octdr.markers import MARKER_VERSION
-from octdr.pipeline.analysis import Analyser, FrameAnalysis
-from octdr.pipeline.volume import FrameSummary, foveal_frame
+from octdr.pipeline.analysis import Analyser, FrameAnalysis, FrameSummary
+from octdr.pipeline.judgement import foveal_frame
 from octdr.reading import open_recording
 from octdr.reading.pictures.cleaning import to_scan
 from octdr.reading.sources import read_scan

@@ -134,3 +134,21 @@ def test_central_thickness_does_not_depend_on_the_frame_that_is_shown(pipeline):
     pages = tiff_stack([simulate(0).pixels] * 3 + [simulate(0).pixels[::2, ::2]])
     first, last = (pipeline.diagnose(pages, Options(axial_um=3.9, frame=n)) for n in (0, 3))
     assert first.central_thickness_um == last.central_thickness_um > 220
+
+
+def test_oedema_far_from_the_fovea_is_named_dr_and_never_graded_as_without_oedema(pipeline):
+    volume = Volume(5065, 25, oedema=Oedema((-150, 2780), 820, 100))
+    result = pipeline.diagnose(to_bytes(volume_dataset(volume)))
+    assert (result.outcome, result.reasons[0]) == ("dr", "intraretinal_fluid")
+    assert result.grade is None or result.grade.label == "dr_with_oedema"
+
+
+def test_a_raster_is_segmented_without_its_markers_on_the_frame_that_is_diagnosed(
+    pipeline, monkeypatch
+):
+    frames = frames_of(VOLUME).copy()
+    frames[1] = SWOLLEN
+    stacks = [tiff_stack(frames_of(VOLUME)), tiff_stack(frames)]
+    diagnosed = [pipeline.diagnose(stack).scan.frame for stack in stacks]
+    monkeypatch.delattr(diagnosis.Analyser, "measure")
+    assert [pipeline.segment(stack).scan.frame for stack in stacks] == diagnosed == [PIT, 1]
