@@ -14,7 +14,7 @@ import octdr
 from octdr.bundle import Bundle
 from octdr.pipeline import Pipeline
 from octdr.reporting import write_report
-from octdr.workers.jobs import Diagnose, Segment
+from octdr.workers.jobs import Job
 from tests.server import OCTDR, environment, running_server
 
 
@@ -38,9 +38,9 @@ class Python:
     def __call__(self, case):
         data = case.path.read_bytes()
         if case.segments:
-            given = Segment.parse(case.parameters)
+            given = Job.parse(case.parameters, "segment")
             return self.pipeline.segment(data, given, given.segmenter)
-        given = Diagnose.parse(case.parameters)
+        given = Job.parse(case.parameters)
         if "format" in case.parameters:
             return write_report(self.pipeline.examine(data, given), given.format)
         return octdr.diagnose(data, include=given.include)

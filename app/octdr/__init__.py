@@ -47,14 +47,12 @@ def diagnose_folder(
 
     It runs in `workers` processes, one a CPU by default. A bad file gets a row with its error.
     """
-    from octdr.workers.archive.run import tabulate
-    from octdr.workers.jobs import Diagnose
+    from octdr.workers.archive import tabulate
+    from octdr.workers.jobs import Job
     from octdr.workers.pool import PoolSettings
 
     bundle = _pipeline(_folder(models)).bundle
-    return tabulate(
-        Path(folder), Diagnose.parse(options), bundle, PoolSettings.load(workers=workers)
-    )
+    return tabulate(Path(folder), Job.parse(options), bundle, PoolSettings.load(workers=workers))
 
 
 def visit(

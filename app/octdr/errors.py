@@ -119,6 +119,12 @@ class UnavailableError(OctdrError):
 class WorkerLostError(UnavailableError):
     code = "worker_lost"
 
+    def __str__(self) -> str:
+        return (
+            "The worker process stopped before it finished. Try again; if this file fails every "
+            "time, export it again."
+        )
+
 
 class TimedOutError(UnavailableError):
     code = "timed_out"

@@ -9,7 +9,7 @@ import pytest
 from pydicom.data import get_testdata_file
 
 import octdr
-from octdr.cli import batch
+from octdr.cli import terminal
 from octdr.options import Options
 from octdr.simulation import Condition
 from octdr.simulation.volume import Volume
@@ -132,8 +132,8 @@ def test_a_part_that_a_table_cannot_hold_is_not_dropped_silently(archive):
 
 
 def test_progress_is_logged_on_the_way_and_the_total_once(monkeypatch, capsys):
-    monkeypatch.setattr(batch, "LOGGED_PROGRESS_S", -1)
-    with batch.Terminal(total=2, resumed=0, json=False, table=True) as shown:
+    monkeypatch.setattr(terminal, "LOGGED_PROGRESS_S", -1)
+    with terminal.Terminal(total=2, resumed=0, json=False, table=True) as shown:
         shown.count("no_dr")
         shown.count("dr")
     lines = capsys.readouterr().err.splitlines()

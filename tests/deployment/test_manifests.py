@@ -8,7 +8,7 @@ import yaml
 
 from octdr.errors import SettingsError
 from octdr.reading.limits import MAX_UPLOAD_BYTES
-from octdr.service.settings import Settings
+from octdr.service.server import Settings
 
 ROOT = Path(__file__).parents[2]
 DOCKERFILE = (ROOT / "Dockerfile").read_text()

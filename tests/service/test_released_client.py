@@ -16,7 +16,7 @@ from tests.dicoms import opt_dicom
 from tests.scans import encode, simulated_png
 from tests.service.wire import answer, posting
 
-RELEASED = json.loads((Path(__file__).parents[1] / "release/openapi.json").read_text())
+RELEASED = json.loads((Path(__file__).parents[1] / "released/openapi.json").read_text())
 LAYERS = "NFL GCL IPL INL OPL ONL ELM MZ EZ OPR IZ RPE"
 BOUNDARIES = (
     "ILM NFL_GCL GCL_IPL IPL_INL INL_OPL OPL_ONL ONL_ELM ELM_MZ MZ_EZ EZ_OPR OPR_IZ IZ_RPE BM"

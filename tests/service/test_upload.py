@@ -5,8 +5,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from octdr.errors import InputError
-from octdr.service.upload import FormReader
+from octdr.errors import InputError, OverloadedError, TooLargeError
+from octdr.service.upload import Admission, FormReader
 from tests.server import running_server
 from tests.service.wire import KEY, answer, metric, posting, reach
 
@@ -93,3 +93,28 @@ def test_a_bad_form_is_refused(body, code):
     with pytest.raises(InputError) as caught:
         read(body)
     assert caught.value.code == code
+
+
+def test_bytes_are_shared_and_given_back():
+    admission = Admission(max_requests=9, max_bytes=100, max_upload_bytes=80)
+    with admission.memory() as first, admission.memory() as second:
+        first(70)
+        second(30)
+        with pytest.raises(OverloadedError):
+            second(1)
+        with pytest.raises(OverloadedError):
+            admission.screen(1)
+    assert admission.bytes == 0
+
+
+def test_a_file_that_could_never_fit_is_not_told_to_retry():
+    with pytest.raises(TooLargeError):
+        Admission(max_requests=1, max_bytes=100, max_upload_bytes=1000).screen(101)
+
+
+def test_a_place_is_checked_again_once_the_body_is_in():
+    admission = Admission(max_requests=1, max_bytes=100, max_upload_bytes=100)
+    admission.screen(10)
+    with admission.place(), pytest.raises(OverloadedError), admission.place():
+        pass
+    assert admission.requests == 0

@@ -10,15 +10,14 @@ import pytest
 from octdr.bundle import Bundle, Part
 from octdr.errors import BundleError
 from octdr.simulation import simulate
-from octdr.workers import worker as worker_module
-from octdr.workers.jobs import Answer, Diagnose
-from octdr.workers.pipes import Payload
+from octdr.workers import pool as pool_module
+from octdr.workers.jobs import Answer, Job, Payload
 from octdr.workers.pool import Pool, PoolSettings, available_cpus
 from tests.dicoms import opt_dicom
 from tests.scans import encode, simulated_png
 from tests.server import PATIENCE_S, has_ended
 
-JOB = Diagnose()
+JOB = Job()
 
 
 @pytest.fixture
@@ -40,7 +39,7 @@ def with_pool(scenario, job_timeout=10 * PATIENCE_S, **more):
 
 def workers():
     children = [child for child in psutil.Process().children() if not has_ended(child)]
-    return [child for child in children if "octdr.workers.process" in child.cmdline()]
+    return [child for child in children if pool_module.PROGRAM in child.cmdline()]
 
 
 async def until(condition):
@@ -86,9 +85,9 @@ def test_an_abandoned_job_costs_its_worker_only_if_it_runs_on(scan, monkeypatch)
 
     async def scenario(pool, worker):
         await abandon(pool, scan)
-        assert (await pool.run(Diagnose(id="mine"), scan)).json.startswith(b'{"id":"mine"')
+        assert (await pool.run(Job(id="mine"), scan)).json.startswith(b'{"id":"mine"')
         assert not has_ended(worker)
-        monkeypatch.setattr(worker_module, "ABANDONED_GRACE_S", 0)
+        monkeypatch.setattr(pool_module, "ABANDONED_GRACE_S", 0)
         worker.suspend()
         await abandon(pool, scan)
         await until(lambda: has_ended(worker))
@@ -120,8 +119,8 @@ def test_models_that_cannot_diagnose_stop_start_up(bundle):
 
 
 def test_a_bug_while_starting_is_raised_and_not_waited_for(monkeypatch):
-    monkeypatch.setattr(worker_module.pipes, "encode", None)
-    with pytest.raises(TypeError):
+    monkeypatch.setattr(pool_module, "pickle", None)
+    with pytest.raises(AttributeError):
         with_pool(None)
 
 

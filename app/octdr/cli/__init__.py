@@ -2,8 +2,7 @@
 
 import typer
 
-from octdr.cli.bridge import bridge
-from octdr.cli.diagnose import diagnose
+from octdr.cli.diagnose import diagnose, visit
 from octdr.cli.research import (
     score_layers,
     simulate,
@@ -12,9 +11,8 @@ from octdr.cli.research import (
     train_panels,
     train_segmenter,
 )
-from octdr.cli.serve import serve
+from octdr.cli.serve import bridge, serve
 from octdr.cli.site import calibrate, evaluate, train
-from octdr.cli.visit import visit
 from octdr.errors import OctdrError
 
 app = typer.Typer(

@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING, Annotated
 from typer import Argument, BadParameter, Option
 
 from octdr.cli import site
-from octdr.cli.options import Models, Workers
+from octdr.cli.common import Models, Workers
 from octdr.cli.site import BundleOut, Cache, ManifestPath, base_bundle
 from octdr.errors import DatasetError
 from octdr.options import SegmenterName

@@ -9,8 +9,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Argument, BadParameter, Option
 
-from octdr.cli.options import Models, Workers
-from octdr.cli.printing import printable
+from octdr.cli.common import Models, Workers, printable
 from octdr.errors import DatasetError
 from octdr.options import Method
 

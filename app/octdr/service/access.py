@@ -14,7 +14,6 @@ from starlette.datastructures import Headers
 from starlette.types import ASGIApp, Receive, Scope, Send
 
 from octdr.errors import ForbiddenError, UnauthorizedError
-from octdr.service.observer import record_of
 
 bearer = HTTPBearer(auto_error=False, description="One of the keys in OCTDR_API_KEYS.")
 
@@ -34,7 +33,7 @@ class KeyCheck:
         matches = [hmac.compare_digest(digest, known) for known in self._digests]
         if not any(matches):
             raise UnauthorizedError("Send a valid API key, as `Authorization: Bearer KEY`.")
-        record_of(request).caller = f"key-{matches.index(True) + 1}"
+        request.state.record.caller = f"key-{matches.index(True) + 1}"
 
 
 def _digest(key: bytes) -> bytes:

@@ -1,4 +1,4 @@
 """Runs the pipeline on many files, in processes that can be stopped and replaced.
 
-Only `process` and `tasks` load the numerical libraries, and only a worker imports them.
+Only `process`, a worker's own program, loads the numerical libraries.
 """

@@ -1,19 +1,17 @@
 """Runs jobs on a Dask cluster whose workers see the files at the same paths."""
 
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Awaitable, Callable
 from concurrent.futures import CancelledError
 from contextlib import asynccontextmanager
-from dataclasses import dataclass
 from typing import Any, cast
 from uuid import uuid4
 
 from distributed import Client, KilledWorker, Worker, WorkerPlugin, get_worker
 
 from octdr.bundle import Bundle
-from octdr.errors import ClusterError
+from octdr.errors import ClusterError, WorkerLostError
 from octdr.workers.jobs import Job, OnDisk, Reply
 from octdr.workers.pool import Pool, PoolSettings
-from octdr.workers.worker import worker_lost
 
 
 class PoolPlugin(WorkerPlugin):
@@ -30,45 +28,37 @@ class PoolPlugin(WorkerPlugin):
         await self.pool.__aenter__()
 
     async def teardown(self, worker: Worker) -> None:
-        await self.pool.close()
+        await self.pool.__aexit__()
 
 
 async def run_on_worker(plugin: str, job: Job, source: OnDisk) -> Reply:
     return await cast(PoolPlugin, get_worker().plugins[plugin]).pool.run(job, source)
 
 
-@dataclass(frozen=True)
-class Cluster:
-    _client: Client
-    _plugin: str
+@asynccontextmanager
+async def connect(
+    address: str, bundle: Bundle, settings: PoolSettings
+) -> AsyncIterator[Callable[[Job, OnDisk], Awaitable[Reply]]]:
+    """Gives the counterpart of `Pool.run`. Dask itself moves a lost worker's jobs to the others."""
 
-    async def run(self, job: Job, source: OnDisk) -> Reply:
-        """Dask itself moves a lost worker's tasks to the others."""
+    async def run(job: Job, source: OnDisk) -> Reply:
         try:
-            future = self._client.submit(run_on_worker, self._plugin, job, source, pure=False)
-            return cast(Reply, await future)
+            return cast(Reply, await client.submit(run_on_worker, name, job, source, pure=False))
         except KilledWorker:
-            return worker_lost()
+            return WorkerLostError()
         except (CancelledError, OSError) as error:
             raise ClusterError("The Dask scheduler was lost. Run this again to go on.") from error
 
-
-@asynccontextmanager
-async def connect(address: str, bundle: Bundle, settings: PoolSettings) -> AsyncIterator[Cluster]:
     name = f"octdr-{uuid4()}"
     client: Any = Client(address, asynchronous=True)  # type: ignore[no-untyped-call]
     try:
-        await _reach(client, address)
+        try:
+            await client
+        except (OSError, ValueError) as error:
+            raise ClusterError(f"No Dask scheduler answers at {address}: {error}") from error
         await client.register_plugin(PoolPlugin(bundle, settings), name)
-        yield Cluster(client, name)
+        yield run
     finally:
         if client.status == "running":
             await client.unregister_worker_plugin(name)
         await client.close()
-
-
-async def _reach(client: Client, address: str) -> None:
-    try:
-        await client
-    except (OSError, ValueError) as error:
-        raise ClusterError(f"No Dask scheduler answers at {address}: {error}") from error

@@ -1,30 +1,54 @@
-"""What a worker is asked to do, and what it answers.
+"""What a worker is asked to do, the scan that goes with it, and what the worker answers."""
 
-A job is parsed once, from a query, a form or a command line, and the pipeline reads it as its
-`Options`.
-"""
-
+import mmap
 import re
-from collections.abc import Iterable, Mapping
+from collections import deque
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 from typing import Any, Literal, Self
 
-from pydantic import Field, ValidationError, field_validator, model_validator
+from pydantic import Field, ValidationError, field_validator
 from pydantic.json_schema import SkipJsonSchema
 
 from octdr.errors import InvalidParameterError, OctdrError
 from octdr.options import Options, ReportFormat, SegmenterName
 from octdr.result import Outcome, Result
 
-OnDisk = Path | tuple[Path, ...]
-"""A file, or the files of one volume, which share a folder."""
+Task = Literal["diagnose", "visit", "segment"]
+PARAMETERS: dict[Task, tuple[str, ...]] = {
+    "diagnose": (*Options.model_fields, "format"),
+    "visit": (*Options.model_fields, "format", "unexamined"),
+    "segment": (*Options.model_fields, "segmenter", "format"),
+}
+_MISPLACED = {
+    "subject": "Send it as a form field beside `file`, since proxies log URLs.",
+    "id": "Send it as the header X-Request-ID.",
+}
+_OF_ONE_FILE = re.compile(r"((?:file|prior)\.\d+)\.(laterality|axial_um|lateral_um)")
+BLOCK_BYTES = 2**21
+"""One huge page."""
+LENGTH_BYTES = 8
+"""A worker sends each pickled reply after its length."""
 
 
 class Job(Options):
-    id: SkipJsonSchema[str | None] = None
-    subject: SkipJsonSchema[str | None] = Field(None, repr=False)
+    """A request, from a query, a form or a command line. The pipeline reads it as its `Options`."""
+
+    format: ReportFormat = ReportFormat.JSON
+    segmenter: SegmenterName = Field(SegmenterName.NETWORK, description="What traces the layers.")
+    unexamined: int = Field(
+        0, ge=0, description="How many of today's scans are left out, such as refused files."
+    )
+    task: Task = "diagnose"
+    id: str | None = None
+    subject: str | None = Field(None, repr=False)
+    files: tuple[tuple[str, int], ...] = ()
+    """The form field and the length of each file of a visit, in the order of the upload."""
+    stated: SkipJsonSchema[dict[str, Options]] = Field(default_factory=dict)
+    """What is said of one file of a visit: `file.2.laterality` is kept under `file.2`."""
 
     @field_validator("include", mode="before")
     @classmethod
@@ -33,67 +57,25 @@ class Job(Options):
         return [name.strip() for names in lists for name in names.split(",") if name.strip()]
 
     @classmethod
-    def parse(
-        cls, parameters: Mapping[str, object], id: str | None = None, subject: str | None = None
-    ) -> Self:
-        """Blanks are dropped: browsers send an empty input as `name=`, as httpx does None."""
+    def parse(cls, parameters: Mapping[str, object], task: Task = "diagnose", **known: Any) -> Self:
+        """`parameters` are the caller's, and `known` are the other fields.
+
+        Blanks are dropped: browsers send an empty input as `name=`, as httpx does None.
+        """
         given = {name: value for name, value in parameters.items() if value != ""}
-        if "subject" in given:
-            raise InvalidParameterError(
-                "`subject`: Send it as a form field beside `file`, since proxies log URLs."
-            )
-        if "id" in given:
-            raise InvalidParameterError("`id`: Send it as the header X-Request-ID.")
+        stated: dict[str, dict[str, object]] = {}
+        for name in list(given):
+            if task == "visit" and (own := _OF_ONE_FILE.fullmatch(name)):
+                stated.setdefault(own[1], {})[own[2]] = given.pop(name)
+            elif name not in PARAMETERS[task]:
+                advice = _MISPLACED.get(name, "There is no such parameter.")
+                raise InvalidParameterError(f"`{name}`: {advice}")
+        if task == "segment" and given.get("format", "json") != "json":
+            raise InvalidParameterError("`format`: Input should be 'json'.")
         try:
-            return cls.model_validate(given | {"id": id, "subject": subject})
+            return cls.model_validate(given | known | {"task": task, "stated": stated})
         except ValidationError as error:
             raise InvalidParameterError(" ".join(map(_describe, error.errors()))) from None
-
-
-class Diagnose(Job):
-    format: ReportFormat = Field(
-        ReportFormat.JSON,
-        description="The form of the answer. A generated client gets any but JSON from /report.",
-    )
-
-
-class Report(Diagnose):
-    format: ReportFormat = Field(ReportFormat.PDF, description="The form of the report.")
-
-
-class ExamineVisit(Diagnose):
-    """Of a visit. Its files follow one another in the upload."""
-
-    unexamined: int = Field(
-        0, ge=0, description="How many of today's scans are left out, such as refused files."
-    )
-    files: SkipJsonSchema[tuple[tuple[str, int], ...]] = ()
-    """Each one's form field, and its length."""
-    stated: SkipJsonSchema[dict[str, Options]] = {}
-    """What is said of one file alone: `file.2.laterality` is kept under `file.2`."""
-
-    @model_validator(mode="before")
-    @classmethod
-    def _sort_by_file(cls, given: Mapping[str, object]) -> dict[str, object]:
-        common: dict[str, object] = {}
-        stated: dict[str, dict[str, object]] = {}
-        for name, value in given.items():
-            if own := re.fullmatch(
-                r"((?:file|prior)\.\d+)\.(laterality|axial_um|lateral_um)", name
-            ):
-                stated.setdefault(own[1], {})[own[2]] = value
-            else:
-                common[name] = value
-        return {"stated": stated} | common
-
-
-class VisitReport(Report, ExamineVisit):
-    pass
-
-
-class Segment(Job):
-    segmenter: SegmenterName = Field(SegmenterName.NETWORK, description="What traces the layers.")
-    format: Literal["json"] = Field("json", description="A tracing has no other form.")
 
 
 def gather(pairs: Iterable[tuple[str, str]]) -> dict[str, str]:
@@ -109,8 +91,41 @@ def gather(pairs: Iterable[tuple[str, str]]) -> dict[str, str]:
 
 def _describe(fault: Mapping[str, Any]) -> str:
     name = [part for part in fault["loc"] if isinstance(part, str)][-1]
-    unknown = fault["type"] == "extra_forbidden"
-    return f"`{name}`: {'There is no such parameter' if unknown else fault['msg']}."
+    return f"`{name}`: {fault['msg']}."
+
+
+class Payload:
+    """An upload on its way to a worker.
+
+    All but the first block are anonymous mappings, unmapped as they are sent, so that a volume is
+    never held by the server and the worker at once. A B-scan fits in the first block.
+    """
+
+    def __init__(self) -> None:
+        self._head = bytearray()
+        self._blocks: deque[mmap.mmap] = deque()
+        self.size = 0
+
+    def append(self, data: bytes | memoryview) -> None:
+        self.size += len(data)
+        if self.size <= BLOCK_BYTES:
+            self._head += data
+            return
+        rest = memoryview(data)
+        while rest:
+            if not self._blocks or self._blocks[-1].tell() == BLOCK_BYTES:
+                self._blocks.append(mmap.mmap(-1, BLOCK_BYTES, access=mmap.ACCESS_COPY))
+                with suppress(AttributeError, OSError):  # On Linux, one page fault replaces 512.
+                    self._blocks[-1].madvise(mmap.MADV_HUGEPAGE)
+            block = self._blocks[-1]
+            rest = rest[block.write(rest[: BLOCK_BYTES - block.tell()]) :]
+
+    def take(self, prefix: bytes = b"") -> Iterator[bytes | memoryview]:
+        """Give the bytes up, in order, with `prefix` in the first block. This can be done once."""
+        yield prefix + self._head
+        while self._blocks:
+            block = self._blocks.popleft()
+            yield memoryview(block)[: block.tell()]
 
 
 @dataclass(frozen=True)
@@ -139,5 +154,7 @@ class Answer:
         return Result.model_validate_json(self.json)
 
 
+OnDisk = Path | tuple[Path, ...]
+"""A file, or the files of one volume, which share a folder."""
 Reply = Answer | OctdrError
-"""An error crosses the pipe as its class and message, without its traceback or its cause."""
+"""An error leaves a worker as its class and message, without its traceback or its cause."""

@@ -1,58 +1,72 @@
-"""A worker's program. It takes jobs on standard input and answers on standard output."""
+"""A worker's program. Its standard input is a socket, on which it takes jobs and answers them."""
 
-import contextlib
 import ctypes
 import gc
+import io
 import os
+import pickle
 import resource
 import signal
+import socket
 import sys
-from pathlib import Path
-from typing import BinaryIO
+from collections.abc import Iterator
+from contextlib import suppress
 
-from octdr.errors import as_octdr_error
-from octdr.workers import pipes
-from octdr.workers.jobs import OnDisk
+from PIL import Image
+
+from octdr.errors import FileAccessError, TooLargeError, as_octdr_error
+from octdr.pipeline import Pipeline, examine_visit
+from octdr.reading.limits import MAX_UPLOAD_BYTES, check_bytes
+from octdr.reading.sources import pack
+from octdr.reporting import write_report
+from octdr.result import Result, Visit
+from octdr.simulation import simulate
+from octdr.workers.jobs import LENGTH_BYTES, Answer, Job, OnDisk, Reply, Summary
 
 PR_SET_PDEATHSIG = 1
 
 
 def main() -> None:
-    gc.disable()  # Until the libraries are loaded, it would find nothing to collect.
     die_with_parent(os.getppid())
-    with _take_standard_output() as replies, contextlib.suppress(EOFError):
-        _work(sys.stdin.buffer, replies)
+    with suppress(EOFError, pickle.UnpicklingError, ConnectionError):  # The parent has gone.
+        _serve(socket.socket(fileno=sys.stdin.fileno()))
 
 
-def _work(jobs: BinaryIO, replies: BinaryIO) -> None:
+def _serve(parent: socket.socket) -> None:
     def send(message: object) -> None:
-        replies.write(pipes.encode(message))
-        replies.flush()
+        body = pickle.dumps(message)
+        parent.sendall(len(body).to_bytes(LENGTH_BYTES) + body)
 
-    # Imported only now, so that what these libraries print cannot land among the replies.
-    from octdr.pipeline import Pipeline
-    from octdr.workers.tasks import perform, warm_up
-
-    bundle, memory_bytes = pipes.read(jobs)
-    try:
-        pipeline = Pipeline(bundle)
-        max_upload_bytes = warm_up(pipeline)
+    jobs = sys.stdin.buffer
+    (bundle, memory_bytes), _ = pickle.load(jobs)
+    try:  # A simulated scan proves the bundle, and loads everything that a real one needs.
+        pipeline, png = Pipeline(bundle), io.BytesIO()
+        Image.fromarray(simulate().pixels).save(png, "PNG", compress_level=1)
+        pipeline.diagnose(png.getvalue())
     except Exception as error:
         return send(as_octdr_error(error))
-    _leave_no_trace()
+    # Decoders print warnings that quote the file, and a core dump would hold all of it.
+    os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stderr.fileno())
+    resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
     gc.freeze()
     gc.enable()
-    send(max_upload_bytes)
+    send(MAX_UPLOAD_BYTES)
     while True:
-        job, source = pipes.read(jobs)
-        _limit_memory(memory_bytes + (source if isinstance(source, int) else max_upload_bytes))
-        send(perform(pipeline, job, _fetch(jobs, source)))
-        _drop_garbage()
+        job, source = pickle.load(jobs)
+        uploaded = isinstance(source, int)
+        _limit_memory(memory_bytes + (source if uploaded else MAX_UPLOAD_BYTES))
+        send(perform(pipeline, job, jobs.read(source) if uploaded else source))
+        # The collector counts objects, not bytes, so a library's cycle could keep several volumes.
+        gc.collect()
+        gc.freeze()  # What survives belongs to the libraries, and need not be searched again.
 
 
-def _fetch(jobs: BinaryIO, source: OnDisk | int) -> OnDisk | bytes:
-    """`source` is a path, or the length of the file that follows."""
-    return pipes.read_exactly(jobs, source) if isinstance(source, int) else source
+def die_with_parent(parent: int) -> None:
+    """A busy worker would not notice that its parent was killed."""
+    if sys.platform == "linux":
+        ctypes.CDLL(None).prctl(PR_SET_PDEATHSIG, signal.SIGKILL)
+    if os.getppid() != parent:  # It died before the line above.
+        os._exit(1)
 
 
 def _limit_memory(size: int) -> None:
@@ -64,36 +78,71 @@ def _limit_memory(size: int) -> None:
         resource.setrlimit(resource.RLIMIT_DATA, (soft, hard))
 
 
-def _drop_garbage() -> None:
-    """The collector counts objects, not bytes, so a library's cycle could keep several cubes.
-
-    What survives belongs to the libraries. Frozen, it costs later collections nothing.
-    """
-    gc.collect()
-    gc.freeze()
-
-
-def die_with_parent(parent: int) -> None:
-    """A busy worker would not notice that its parent was killed."""
-    if sys.platform == "linux":
-        ctypes.CDLL(None).prctl(PR_SET_PDEATHSIG, signal.SIGKILL)
-    if os.getppid() != parent:  # It died before the line above.
-        os._exit(1)
+def perform(pipeline: Pipeline, job: Job, source: bytes | OnDisk) -> Reply:
+    try:
+        return _answer(pipeline, job, source if isinstance(source, bytes) else _read(source))
+    except Exception as error:
+        if _ran_out_of_memory(error):
+            return TooLargeError(
+                "This file needs more memory than a worker may use. Export the B-scan alone, in "
+                "grey and at its own size, or raise OCTDR_WORKER_BYTES."
+            )
+        return as_octdr_error(error)
 
 
-def _take_standard_output() -> BinaryIO:
-    private = os.fdopen(os.dup(sys.stdout.fileno()), "wb")
-    os.dup2(sys.stderr.fileno(), sys.stdout.fileno())
-    return private
+def _ran_out_of_memory(error: BaseException | None) -> bool:
+    """The reader may have taken it for damage. OpenCV and ONNX Runtime say so only in words."""
+    return error is not None and (
+        isinstance(error, MemoryError)
+        or any(words in str(error) for words in ("Failed to allocate", "bad_alloc"))
+        or _ran_out_of_memory(error.__context__)
+    )
 
 
-def _leave_no_trace() -> None:
-    """Decoders print warnings that quote the file, and a core dump would hold all of it."""
-    with Path(os.devnull).open("wb") as nowhere:
-        for stream in sys.stdout, sys.stderr:
-            os.dup2(nowhere.fileno(), stream.fileno())
-    resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
+def _answer(pipeline: Pipeline, job: Job, data: bytes) -> Answer:
+    if job.task == "segment":
+        tracing = pipeline.segment(data, job, job.segmenter).model_dump_json().encode()
+        return Answer(json=tracing, content=tracing)
+    if job.task == "visit":
+        today, prior = _files(job, data, "file"), _files(job, data, "prior")
+        visit = examine_visit(pipeline, today, prior, job, job.id, job.stated, job.unexamined)
+        report = write_report(visit, job.format, job.subject)
+    else:
+        report = write_report(pipeline.examine(data, job, job.id), job.format, job.subject)
+    is_json = report.media_type == "application/json"
+    json = report.content if is_json else report.result.model_dump_json().encode()
+    return Answer(json, report.content, report.media_type, report.suffix, _summary(report.result))
 
 
-if __name__ == "__main__":
-    main()
+def _files(job: Job, upload: bytes, wanted: str) -> Iterator[bytes]:
+    start = 0
+    for field, size in job.files:
+        if field == wanted:
+            yield upload[start : start + size]
+        start += size
+
+
+def _summary(result: Result | Visit) -> Summary:
+    """A visit counts as one diagnosis, with the quality of its worst scan."""
+    scans = [result] if isinstance(result, Result) else [s for e in result.eyes for s in e.scans]
+    return Summary(
+        outcome=result.outcome,
+        dr_probability=result.dr_probability if isinstance(result, Result) else None,
+        quality_score=min(scan.quality.score for scan in scans),
+        problems=tuple(issue.code for scan in scans for issue in scan.quality.problems),
+        notes=tuple(issue.code for scan in scans for issue in scan.quality.notes),
+    )
+
+
+def _read(path: OnDisk) -> bytes:
+    try:
+        if isinstance(path, tuple):
+            return pack(path, path[0].parent)
+        check_bytes(path.stat().st_size)
+        if not (path.is_file() or path.is_dir()):  # A worker's own /dev/stdin carries its jobs.
+            raise FileAccessError("This is a pipe or a device. Save the scan to a file first.")
+        return path.read_bytes()
+    except OSError as error:
+        raise FileAccessError(
+            f"The file cannot be opened: {error.strerror}. Check its path and its permissions."
+        ) from error

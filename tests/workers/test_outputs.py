@@ -5,23 +5,22 @@ from pathlib import Path
 
 import pytest
 
-from octdr.errors import FileAccessError, OutputError, UnreadableFileError
+from octdr.errors import FileAccessError, OutputError, UnreadableFileError, WorkerLostError
 from octdr.options import Options
 from octdr.result import Result
-from octdr.service.examples import DR, UNGRADABLE
-from octdr.workers.archive.listing import Item, list_items
-from octdr.workers.archive.results import open_results
+from octdr.service.openapi import DR, UNGRADABLE
+from octdr.workers.archive import Item, list_items
 from octdr.workers.jobs import Answer
-from octdr.workers.worker import worker_lost
+from octdr.workers.outputs import open_results
 
-RELEASE = Path(__file__).parents[2] / "release"
+RELEASE = Path(__file__).parents[1] / "released"
 RELEASED_PATHS = ['scans/bad, "quoted".png', "scans/blank.png", "scans/healthy.png"]
 AWKWARD = ["=1+1.png", 'a "quote", a\nline and\r\nmore', "Zoë", "latin-\udce9"]
 REPLIES = {
     "dr": Answer(DR.model_dump_json().encode(), b""),
     "ungradable": Answer(UNGRADABLE.model_dump_json().encode(), b""),
     "bad": UnreadableFileError("bad"),
-    "unlucky": worker_lost(),
+    "unlucky": WorkerLostError(),
 }
 
 

@@ -1,10 +1,15 @@
+import asyncio
 from pathlib import Path
 
 import numpy as np
 from pydicom import uid
 
-from octdr.workers.archive.listing import list_items
+from octdr.errors import WorkerLostError
+from octdr.workers import archive
+from octdr.workers.archive import Item, in_order, list_items
+from octdr.workers.jobs import Answer, Job
 from tests.dicoms import opt_dataset, opt_dicom, to_bytes
+from tests.server import PATIENCE_S
 from tests.volumes import heyex_files, split
 
 FRAMES = np.zeros((3, 8, 8), np.uint8)
@@ -82,3 +87,80 @@ def test_an_export_that_lacks_an_image_is_not_skipped_as_paperwork(tmp_path):
     write(tmp_path, series("IM") | {"export.xml": heyex_files(FRAMES)["export.xml"]})
     export, _ = list_items([tmp_path])
     assert (export.path.name, export.may_skip("unreadable_file")) == ("export.xml", False)
+
+
+class Flaky:
+    """Loses its worker on each file's first try, and on every try of the file named 0."""
+
+    def __init__(self):
+        self.seen = set()
+
+    async def run(self, job, source):
+        for _ in range(int(source.name) % 5):
+            await asyncio.sleep(0)
+        lost = source not in self.seen or source.name == "0"
+        self.seen.add(source)
+        return WorkerLostError() if lost else Answer(source.name.encode(), b"")
+
+
+def test_answers_keep_their_order_and_a_lost_job_is_tried_once_more():
+    async def collect():
+        replies = []
+        async for _, reply in in_order(runner.run, Job(), items, 8):
+            replies.append(reply)
+        return replies
+
+    runner, items = Flaky(), [Item(Path(str(n)), Path(str(n)), False) for n in range(600)]
+    first, *rest = asyncio.run(collect())
+    assert first.code == "worker_lost"
+    assert [int(reply.json) for reply in rest] == list(range(1, 600))
+
+
+def answered(folder, submit):
+    async def collect():
+        async with asyncio.timeout(PATIENCE_S):
+            return [item async for item, _ in in_order(submit, Job(), list_items([folder]), 4)]
+
+    return asyncio.run(collect())
+
+
+def run_past_a_volume(folder, release_after):
+    """The files in the order that they start. `volume` outlasts that many others."""
+    started = []
+
+    async def submit(job, source):
+        started.append(source.name)
+        if source.name == "volume":
+            while len(started) <= release_after:
+                await asyncio.sleep(0.001)
+            await asyncio.sleep(0.05)
+            started.append("volume ended")
+        return Answer(b"x", b"")
+
+    assert answered(folder, submit) == list_items([folder])
+    return started
+
+
+def test_small_files_go_on_behind_a_slow_volume(tmp_path):
+    make(tmp_path, "a/volume", *(f"b/{n}" for n in range(600)))
+    assert run_past_a_volume(tmp_path, release_after=600)[-1] == "volume ended"
+
+
+def test_the_replies_that_wait_behind_a_slow_volume_are_bounded(tmp_path, monkeypatch):
+    make(tmp_path, "a/volume", *(f"b/{n}" for n in range(600)))
+    monkeypatch.setattr(archive, "MAX_HELD_BYTES", 10)
+    assert run_past_a_volume(tmp_path, release_after=10).index("volume ended") <= 10 + 4
+
+
+def test_a_large_volume_at_the_end_does_not_wait_for_its_turn(tmp_path):
+    make(tmp_path, *map(str, range(100)))
+    (tmp_path / "volume").write_bytes(b"large")
+    volume_started = asyncio.Event()
+
+    async def submit(job, source):
+        if source.name == "volume":
+            volume_started.set()
+        await volume_started.wait()
+        return Answer(b"x", b"")
+
+    assert answered(tmp_path, submit) == list_items([tmp_path])

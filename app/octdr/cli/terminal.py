@@ -1,13 +1,12 @@
-"""Runs `octdr diagnose`, and sends each answer where the user asked for it."""
+"""Runs `octdr diagnose`, and shows answers and progress in a terminal."""
 
 import asyncio
 import json
 import sys
 import time
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import aclosing, nullcontext
-from dataclasses import dataclass
 from pathlib import Path
 from typing import Self
 
@@ -15,69 +14,42 @@ from rich.console import Console
 from rich.progress import MofNCompleteColumn, Progress
 
 from octdr.bundle import Bundle
-from octdr.cli.printing import printable
+from octdr.cli.common import printable
 from octdr.errors import OctdrError, OutputError
-from octdr.options import ReportFormat
-from octdr.workers.archive.listing import Item, list_items
-from octdr.workers.archive.reports import Reports
-from octdr.workers.archive.results import ResultsFile, open_results
-from octdr.workers.archive.run import diagnose_all
-from octdr.workers.archive.table import TABULAR, json_line
-from octdr.workers.jobs import Answer, Diagnose, Reply
+from octdr.result import Change, Eye, Visit
+from octdr.workers.archive import diagnose_all, list_items
+from octdr.workers.jobs import Answer, Job, Reply
+from octdr.workers.outputs import Reports, ResultsFile, open_results
 from octdr.workers.pool import PoolSettings
+from octdr.workers.table import TABULAR, json_line
 
 ERROR, SKIPPED, RESUMED = "failed", "skipped as not B-scans", "done earlier"
 ROW = "{:<17}  {:<5}  {:<8}  {:>5}  {}"
+SIDES = {"R": "Right", "L": "Left", None: "Unknown"}
 LOGGED_PROGRESS_S = 5
 """How often progress is printed where there is no terminal to draw a bar on."""
 
 
-@dataclass(frozen=True)
-class Batch:
-    job: Diagnose
-    settings: PoolSettings
-    scheduler: str | None
-    json: bool
-    results: Path | None
-    out: Path | None
+def run_folders(
+    paths: Sequence[Path],
+    job: Job,
+    settings: PoolSettings,
+    scheduler: str | None,
+    as_json: bool,
+    results_path: Path | None,
+    out: Path | None,
+) -> bool:
+    """True if there were scans, and none gave an error."""
 
-    def run(self, paths: Sequence[Path]) -> bool:
-        """True if there were scans, and none gave an error."""
-        bundle = Bundle.load(self.settings.models)
-        model = bundle.info.sha256
-        self._warn_of_dropped_parts()
-        try:
-            items = list_items(paths, ignore=[path for path in (self.results, self.out) if path])
-            reports = Reports(self.out, model, self.job) if self.out else None
-            if reports:
-                reports.check_free(items)
-            opened = self.results and open_results(self.results, items, model, self.job)
-            with opened or nullcontext() as results:
-                if results:
-                    _announce(results)
-                tally = asyncio.run(self._run(items, bundle, results, reports))
-        except BrokenPipeError:
-            raise  # The reader has seen enough, as `head` does; typer exits quietly.
-        except OSError as error:
-            raise OutputError(f"The run cannot go on: {error}") from error
-        return tally.total() > tally[SKIPPED] and not tally[ERROR]
-
-    async def _run(
-        self,
-        items: list[Item],
-        bundle: Bundle,
-        results: ResultsFile | None,
-        reports: Reports | None,
-    ) -> Counter[str]:
+    async def run(results: ResultsFile | None) -> Counter[str]:
         done = results.done if results else {}
         due = [
             item
             for item in items
             if item not in done or (reports and not done[item] and not reports.is_current(item))
         ]
-        replies = diagnose_all(due, self.job, bundle, self.settings, self.scheduler)
-        with Terminal(len(items), len(items) - len(due), self.json, table=not results) as terminal:
-            async with aclosing(replies):
+        with Terminal(len(items), len(items) - len(due), as_json, table=not results) as terminal:
+            async with aclosing(diagnose_all(due, job, bundle, settings, scheduler)) as replies:
                 async for item, reply in replies:
                     if reply is None:
                         terminal.count(SKIPPED)
@@ -89,15 +61,27 @@ class Batch:
                     terminal.show(item.path, reply)
         return terminal.tally
 
-    def _warn_of_dropped_parts(self) -> None:
-        suffix = self.results.suffix.lower() if self.results else None
-        if self.json or suffix == ".jsonl" or (self.out and self.job.format is ReportFormat.JSON):
-            return
-        if dropped := self.job.include - (TABULAR if suffix else frozenset()):
-            _say(
-                f"Warning: a table has no place for {', '.join(sorted(dropped))}. "
-                "Add --json, or give --results a .jsonl file."
-            )
+    bundle, suffix = Bundle.load(settings.models), results_path and results_path.suffix.lower()
+    whole = as_json or suffix == ".jsonl" or (out and job.format == "json")
+    if not whole and (dropped := job.include - (TABULAR if suffix else frozenset())):
+        _say(
+            f"Warning: a table has no place for {', '.join(sorted(dropped))}. "
+            "Add --json, or give --results a .jsonl file."
+        )
+    try:
+        items = list_items(paths, ignore=[path for path in (results_path, out) if path])
+        if reports := out and Reports(out, bundle.info.sha256, job):
+            reports.check_free(items)
+        opened = results_path and open_results(results_path, items, bundle.info.sha256, job)
+        with opened or nullcontext() as results:
+            if results:
+                _announce(results)
+            tally = asyncio.run(run(results))
+    except BrokenPipeError:
+        raise  # The reader has seen enough, as `head` does; typer exits quietly.
+    except OSError as error:
+        raise OutputError(f"The run cannot go on: {error}") from error
+    return tally.total() > tally[SKIPPED] and not tally[ERROR]
 
 
 def _announce(results: ResultsFile) -> None:
@@ -183,3 +167,35 @@ def _table_lines(path: Path, reply: Reply) -> list[str]:
         remarks += [f"{issue.code}: {issue.advice}" for issue in issues]
     lines = [ROW.format(*cells, path), *(f"    {remark}" for remark in remarks)]
     return [printable(line) for line in lines]
+
+
+def visit_lines(result: Visit) -> Iterator[str]:
+    yield f"Visit: {_verdict(result)}"
+    yield from (f"    {note.code}: {note.advice}" for note in result.notes)
+    for eye in result.eyes:
+        yield f"{SIDES[eye.laterality]} eye: {_verdict(eye)}"
+        for scan in eye.scans:
+            facts = [scan.outcome.value, *(finding.code for finding in scan.findings)]
+            facts += [f"centre {um:.0f} µm"] if (um := scan.central_thickness_um) else []
+            yield f"    scan {scan.id.rpartition('/')[2]}: {', '.join(facts)}"
+            issues = (*scan.quality.problems, *scan.quality.notes)
+            yield from (f"        {issue.code}: {issue.advice}" for issue in issues)
+        yield from (f"    {line}" for line in (_changes(eye.change) if eye.change else ()))
+
+
+def _verdict(result: Visit | Eye) -> str:
+    action = {True: f"refer, {result.priority} priority", False: "no referral", None: "retake"}
+    return f"{result.outcome} ({action[result.refer]})"
+
+
+def _changes(change: Change) -> Iterator[str]:
+    if change.central_thickness_um is not None:
+        side = "within" if change.within_repeatability else "beyond"
+        yield (
+            f"central thickness {change.central_thickness_um:+.0f} µm, "
+            f"{side} the repeatability of {change.repeatability_um:.0f} µm"
+        )
+    for kind in ("new", "resolved", "uncompared"):
+        if codes := getattr(change, f"{kind}_findings"):
+            yield f"{kind}: {', '.join(codes)}"
+    yield from (f"{note.code}: {note.advice}" for note in change.notes)

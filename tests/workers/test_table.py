@@ -5,9 +5,9 @@ import pytest
 from octdr.errors import UnreadableFileError
 from octdr.options import Include, Options
 from octdr.result import Finding, FindingCode, Subfields, ThicknessMap
-from octdr.service.examples import DR, UNGRADABLE
-from octdr.workers.archive.table import TABULAR, columns, flat_row, json_line
+from octdr.service.openapi import DR, UNGRADABLE
 from octdr.workers.jobs import Answer
+from octdr.workers.table import TABULAR, columns, flat_row, json_line
 from tests.scans import simulated_png
 
 PATH = Path("a.png")
