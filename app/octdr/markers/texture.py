@@ -46,7 +46,7 @@ def find_cliques(grey: Pixels, first_rows: Ints, levels: int = GREY_LEVELS) -> C
     layer_codes = cv2.transpose(
         down_a_column[None].repeat(width, axis=0).repeat(depths.ravel()).reshape(width, height)
     )
-    codes = layer_codes + grey
+    codes = np.asarray(layer_codes + grey, np.uint8)
     bordered = cv2.copyMakeBorder(codes, 0, 1, 1, 1, cv2.BORDER_CONSTANT, value=(255,))
     beside = np.array([bordered[y : y + height, 1 + x : 1 + x + width] for y, x in OFFSETS])
     neighbours = np.minimum(beside - layer_codes, np.full_like(codes, levels))

@@ -5,7 +5,7 @@ import io
 from octdr.errors import SeveralScansError, UnreadableFileError
 from octdr.reading import limits
 from octdr.reading.images import ImageFile
-from octdr.reading.packing import Member, members_of
+from octdr.reading.packing import ZipMember, members_of
 from octdr.reading.recording import Recording, parsing
 from octdr.result import QualityIssue
 from octdr.signatures import IMAGE_FORMATS, Format, identify, is_heyex_xml, readable_format
@@ -33,7 +33,7 @@ def open_recording(data: bytes) -> Recording:
         return VolFile(data) if format is Format.VOL else _open_zip(members_of(data))
 
 
-def _open_zip(members: list[Member]) -> Recording:
+def _open_zip(members: list[ZipMember]) -> Recording:
     from octdr.reading.dicom.series import Series
     from octdr.reading.heidelberg import XmlExport
 

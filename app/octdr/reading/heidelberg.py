@@ -20,7 +20,7 @@ from octdr.errors import NotAScanError, SeveralScansError, TooLargeError, Unread
 from octdr.reading import limits
 from octdr.reading.dicom.facts import named_patient
 from octdr.reading.images import ImageFile
-from octdr.reading.packing import Member
+from octdr.reading.packing import ZipMember
 from octdr.reading.pictures.cleaning import MISSING
 from octdr.reading.raster import UM_PER_MM, Raster, raster_of
 from octdr.reading.recording import Frame, Recording, damaged, parsing, stated_eye, stated_spacing
@@ -111,7 +111,7 @@ def _vol_date(epoch: date, days: float) -> str:
 
 
 class XmlExport(_Export):
-    def __init__(self, xml: Member, members: list[Member]) -> None:
+    def __init__(self, xml: ZipMember, members: list[ZipMember]) -> None:
         root = _parse(xml.open())
         found = [
             (patient, study, series, images)

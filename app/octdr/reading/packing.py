@@ -22,7 +22,7 @@ _DIRECTORY_ENTRY = b"PK\x01\x02"
 _ENCRYPTED = 1
 
 
-class Member:
+class ZipMember:
     def __init__(self, data: bytes, entry: zipfile.ZipInfo) -> None:
         self._data, self._deflated = data, entry.compress_type == zipfile.ZIP_DEFLATED
         self.path, self.size = PureWindowsPath(entry.filename), entry.file_size
@@ -39,7 +39,7 @@ class Member:
         return self.open().read(self.size)
 
 
-def members_of(data: bytes) -> list[Member]:
+def members_of(data: bytes) -> list[ZipMember]:
     """A ZIP's files, with their checksums verified, in an order that is not the ZIP's own."""
     # zipfile parses every entry, whatever count the ZIP declares.
     limits.check_members(data.count(_DIRECTORY_ENTRY))
@@ -59,7 +59,7 @@ def members_of(data: bytes) -> list[Member]:
                 pass
     # Shorter names first, so that 2.dcm comes before 10.dcm.
     entries.sort(key=lambda entry: (len(entry.filename), entry.filename))
-    members = (Member(data, entry) for entry in entries if not entry.is_dir())
+    members = (ZipMember(data, entry) for entry in entries if not entry.is_dir())
     return [member for member in members if not any(map(is_hidden, member.path.parts))]
 
 

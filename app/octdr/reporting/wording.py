@@ -25,7 +25,7 @@ STATUS = "Research software. A clinician must review every result."
 
 
 @dataclass(frozen=True)
-class Verdict:
+class OutcomeText:
     label: str
     """For a list of many scans."""
     headline: str
@@ -34,28 +34,28 @@ class Verdict:
 
 
 VERDICTS = {
-    Outcome.NO_DR: Verdict(
+    Outcome.NO_DR: OutcomeText(
         "No signs of DR",
         "No signs of diabetic retinopathy in this scan",
         "No referral on this scan",
         "OCT shows only part of the retina, so this does not rule out diabetic retinopathy. "
         "Keep to the usual eye screening.",
     ),
-    Outcome.DR: Verdict(
+    Outcome.DR: OutcomeText(
         "Signs of DR",
         "Signs of diabetic retinopathy",
         "Refer",
         "Other diseases can look like diabetic retinopathy, so an eye specialist should "
         "confirm it.",
     ),
-    Outcome.OTHER_ABNORMALITY: Verdict(
+    Outcome.OTHER_ABNORMALITY: OutcomeText(
         "Other abnormality",
         "Abnormal, but not typical of diabetic retinopathy",
         "Refer",
         "Diabetic retinopathy is not ruled out. The probabilities only weigh it against a "
         "healthy retina, so they do not say which disease this is.",
     ),
-    Outcome.UNGRADABLE: Verdict(
+    Outcome.UNGRADABLE: OutcomeText(
         "Ungradable",
         "This scan could not be graded",
         "Scan the patient again",
@@ -74,7 +74,7 @@ VISIT_VERDICTS = VERDICTS | {
         VERDICTS[Outcome.UNGRADABLE], headline="An eye could not be graded"
     ),
 }
-INCOMPLETE = Verdict(
+INCOMPLETE = OutcomeText(
     "Not all scans examined",
     "Not all scans were examined",
     VERDICTS[Outcome.UNGRADABLE].action,
@@ -154,7 +154,7 @@ MAP_CAPTION = (
 NORMAL_CENTRE_UM = [round(um) for um in normal_range_um("centre")]
 
 
-def verdict(judged: Judged) -> Verdict:
+def verdict(judged: Judged) -> OutcomeText:
     if is_incomplete(judged) and not judged.refer:
         return INCOMPLETE
     return (VERDICTS if isinstance(judged, Result) else VISIT_VERDICTS)[judged.outcome]
