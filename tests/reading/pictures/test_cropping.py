@@ -42,10 +42,9 @@ def beside(pixels, other, gap, level):
     return np.hstack([pixels, np.pad(other, padding, constant_values=level)])
 
 
-# Two of one height and one scanner that touch side by side can pass for one: see docs/inputs.md.
 @pytest.mark.parametrize(
     ("scale", "gap", "level"),
-    [*product([1, 0.7, 0.45], [20], [0, 255]), (0.7, 0, 0), (0.45, 0, 0)],
+    [*product([1, 0.7, 0.45], [20], [0, 255]), (1, 0, 0), (0.7, 0, 0), (0.45, 0, 0)],
 )
 @pytest.mark.parametrize("is_stacked", [False, True])
 def test_two_b_scans_of_any_sizes_are_not_chosen_between(scale, gap, level, is_stacked, pixels):
@@ -55,6 +54,15 @@ def test_two_b_scans_of_any_sizes_are_not_chosen_between(scale, gap, level, is_s
     )
     (problem,) = open_recording(encode(both)).scan(0).problems
     assert problem.code == "several_b_scans"
+
+
+def test_real_scans_of_one_size_that_touch_are_told_apart(real_data):
+    paths = sorted(real_data.glob("scans/*/*"))
+    found = []
+    for first, second in zip(paths[::40], paths[7::40], strict=False):
+        left, right = cv2.imread(first, 0), cv2.imread(second, 0)
+        found.append(len(find_b_scans(np.hstack([left, cv2.resize(right, left.shape[::-1])]))))
+    assert np.mean(np.array(found) > 1) > 0.8
 
 
 def test_thumbnails_do_not_count(pixels):
@@ -81,6 +89,13 @@ def test_a_shadow_down_a_plain_scan_is_not_a_panel_edge(pixels):
     shaded = cv2.add(pixels, 40)
     shaded[200:, 300:330] //= 4
     shaded[200:, 330:] //= 2
+    assert is_left_whole(shaded)
+
+
+@pytest.mark.parametrize("width", [4, 10, 16, 24])
+def test_a_vessels_shadow_that_starts_in_the_middle_is_no_seam(width, pixels):
+    shaded = pixels.copy()
+    shaded[:, 256 : 256 + width] //= 2
     assert is_left_whole(shaded)
 
 

@@ -35,6 +35,8 @@ MIN_EDGE = 0.3
 EDGE_SAMPLES = 200
 MIN_SEAM = 0.4
 """The step between two B-scans that touch, as a share of the contrast in depth."""
+MIN_SEAM_RATIO = 2.1
+"""The same step, over the largest near it. Single scans, real or simulated, reach 1.9."""
 _HALF_ROOTS = np.sqrt(np.arange(256, dtype=np.float32)) / 2
 
 
@@ -87,7 +89,21 @@ def find_b_scans(grey: Pixels, network: "InferenceSession | None" = None) -> lis
     sure = [core for core in found if cores[core.window].max() > SURE]
     sure.sort(key=lambda core: -core.width * core.height)
     kept = sure[:1] + [core for core in sure[1:] if _is_another(grey, panels, sure[0], core)]
-    return [_panel(grey, panels, core) for core in kept]
+    boxes = [_panel(grey, panels, core) for core in kept]
+    return _split_at_seam(grey, boxes[0]) if len(boxes) == 1 else boxes
+
+
+def _split_at_seam(grey: Pixels, box: Box) -> list[Box]:
+    """Two B-scans of one size that touch: their seam is too fine for the network's overview."""
+    if box.width < 2 * MIN_SIZE[0]:
+        return [box]
+    middle, band = (box.left + box.right) // 2, max(box.height // 64, 1)
+    strip = grey[box.top : box.bottom - box.height % band, middle - 30 : middle + 30]
+    # Eight depth profiles, 8 columns apart. A cursor or a vessel's shadow makes two steps, not one.
+    profiles = cv2.resize(strip, (15, len(strip) // band), interpolation=cv2.INTER_AREA)[:, ::2]
+    steps = np.abs(np.diff(profiles.astype(np.float32))).mean(axis=0).tolist()
+    is_seam = steps[3] > MIN_SEAM_RATIO * (max(steps[:3] + steps[4:]) + 0.1)
+    return [box._replace(right=middle), box._replace(left=middle)] if is_seam else [box]
 
 
 def _is_another(grey: Pixels, panels: Floats, largest: Box, core: Box) -> bool:
