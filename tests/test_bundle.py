@@ -11,7 +11,7 @@ from octdr.classification.npz import classifier_from_bytes
 from octdr.errors import BundleError
 from octdr.pipeline import Pipeline
 from octdr.simulation import Condition, simulate
-from octdr.training.views import Traced, with_lines
+from octdr.training.views import LINED, with_lines
 from tests.scans import encode, simulated_png
 
 
@@ -123,6 +123,6 @@ def test_a_bundle_without_an_optional_part_loads_and_says_what_it_lacks(tmp_path
 
 def test_a_format_1_bundle_does_not_call_a_scan_healthy_through_drawn_lines():
     scan, pipeline = simulate(1, Condition.EARLY_DR), Pipeline(Bundle.load(FORMAT_1))
-    result = pipeline.diagnose(encode(with_lines(Traced(scan.pixels, scan.boundaries), dash=4)))
+    result = pipeline.diagnose(encode(with_lines(scan.pixels, scan.boundaries[LINED], dash=4)))
     assert result.outcome != "no_dr"
     assert "obscured" in [issue.code for issue in result.quality.problems + result.quality.notes]

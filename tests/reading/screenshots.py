@@ -6,7 +6,7 @@ import numpy as np
 from octdr.result import Crop
 from octdr.simulation.randomness import texture
 
-SIX_COLOURS = (255, 0, 0), (0, 255, 0), (0, 128, 255), (255, 255, 0), (255, 0, 255), (0, 255, 255)
+SIX_BOUNDARIES = [0, 1, 3, 5, 8, 12]
 
 
 def fundus(side, seed=0):
@@ -60,7 +60,7 @@ def with_overlay(pixels, curves, colours=((255, 0, 0), (0, 255, 0))):
     """Boundary lines in the first colour; a cursor and a caption on the retina in the second."""
     image, (line, cursor) = np.dstack([pixels] * 3), colours
     for curve in curves:
-        _trace(image, curve, line)
+        trace(image, curve, line)
     middle = pixels.shape[1] // 2
     image[:, middle : middle + 2] = cursor
     place = middle + 40, int(np.nanmean(curves))
@@ -68,14 +68,6 @@ def with_overlay(pixels, curves, colours=((255, 0, 0), (0, 255, 0))):
     return image
 
 
-def with_lines(truth, colours, smoothing=cv2.LINE_8):
-    """Hairlines on six of the boundaries."""
-    image = np.dstack([truth.pixels] * 3)
-    for curve, colour in zip(truth.boundaries[[0, 1, 3, 5, 8, 12]], colours, strict=True):
-        _trace(image, curve, colour, smoothing)
-    return image
-
-
-def _trace(image, curve, colour, smoothing=cv2.LINE_8):
+def trace(image, curve, colour, smoothing=cv2.LINE_8):
     points = np.column_stack([np.arange(len(curve)), curve])[~np.isnan(curve)]
     cv2.polylines(image, [points.round().astype(np.int32)], False, colour, 1, smoothing)

@@ -6,12 +6,12 @@ from PIL import Image
 
 from octdr.anatomy import Boundary
 from octdr.simulation import Condition, simulate
+from octdr.training.views import with_lines
 from tests.reading.forms import LOSSLESS, saved
 from tests.reading.screenshots import (
-    SIX_COLOURS,
+    SIX_BOUNDARIES,
     beside_localizer,
     in_a_window,
-    with_lines,
     with_overlay,
 )
 from tests.scans import encode
@@ -42,9 +42,9 @@ def test_screenshots_and_overlays_do_not_change_the_outcome(condition, pipeline)
 @pytest.mark.parametrize("condition", [Condition.HEALTHY, Condition.EARLY_DR])
 def test_six_coloured_lines_in_a_jpeg_hardly_move_the_probability(condition, seed, pipeline):
     scan = simulate(seed, condition)
+    lined = with_lines(scan.pixels, scan.boundaries[SIX_BOUNDARIES], coloured=True)
     clean, drawn = (
-        pipeline.diagnose(encode(image, "JPEG", quality=90))
-        for image in (scan.pixels, with_lines(scan, SIX_COLOURS))
+        pipeline.diagnose(encode(image, "JPEG", quality=90)) for image in (scan.pixels, lined)
     )
     if drawn.outcome == "ungradable":  # Too near the threshold to be passed through lines.
         assert clean.dr_probability > 0.1
@@ -86,10 +86,7 @@ def test_coordinates_are_those_of_the_screenshot(pipeline, truth):
 @pytest.mark.parametrize(("grey", "dash"), [(255, 0), (255, 4), (170, 0), (0, 0)])
 def test_drawn_lines_never_reverse_a_referral(condition, grey, dash, pipeline):
     scan = simulate(3, condition)
-    drawn = with_lines(scan, [(grey,) * 3] * 6)[..., 0]
-    if dash:
-        gaps = np.arange(drawn.shape[1]) // dash % 2 == 1
-        drawn[:, gaps] = scan.pixels[:, gaps]
+    drawn = with_lines(scan.pixels, scan.boundaries[SIX_BOUNDARIES], dash, grey=grey)
     clean, result = (pipeline.diagnose(encode(image)) for image in (scan.pixels, drawn))
     is_clear_cut = condition is Condition.OEDEMA or (condition is Condition.HEALTHY and grey > 0)
     if is_clear_cut or result.refer is not None:

@@ -15,6 +15,7 @@ from octdr.simulation.disease import small_drusen
 from octdr.simulation.eye import aged, myopic
 from octdr.training.drawn import read_drawn_scans
 from octdr.training.segmenter.augment import turned
+from octdr.training.views import with_lines
 
 SCANNERS = {
     "2 µm, 3 mm": Scanner(width=512, height=1024, axial_um=2, lateral_um=5.9),
@@ -56,18 +57,11 @@ def test_the_disc_and_padding_are_null(segmenter):
     assert present[120:750].all()
 
 
-def with_lines(scan, grey, dash, shift):
-    pixels, columns = scan.pixels.copy(), np.arange(scan.pixels.shape[1])
-    drawn = columns % 8 < dash
-    rows = np.rint(scan.boundaries[[0, 1, 3, 4, 5, 8]] + shift).astype(int)
-    pixels[rows[:, drawn], columns[drawn]] = grey
-    return replace(scan, pixels=pixels)
-
-
-@pytest.mark.parametrize(("grey", "dash", "shift"), [(255, 4, 0), (255, 8, 3)])
-def test_white_lines_mislead_no_boundary_and_fade_from_the_cells(segmenter, grey, dash, shift):
+@pytest.mark.parametrize(("dash", "shift"), [(4, 0), (0, 3)])
+def test_white_lines_mislead_no_boundary_and_fade_from_the_cells(segmenter, dash, shift):
     scan = simulate(0)
-    lined = with_lines(scan, grey, dash, shift)
+    curves = scan.boundaries[[0, 1, 3, 4, 5, 8]] + shift
+    lined = replace(scan, pixels=with_lines(scan.pixels, curves, dash))
     assert score_layers(segmenter, [lined]).mean_error_px < 0.7
     traced = segmenter.segment(lined.pixels)
     clean, seen = (views.cells(traced.window.sample(s.pixels)) for s in (scan, lined))

@@ -31,7 +31,7 @@ from octdr.training.cohort import (
 )
 from octdr.training.manifest import Diagnosis, canonical
 from octdr.training.running import Runner
-from octdr.training.views import STRESS_VIEWS, TRAINING_VIEWS, Traced
+from octdr.training.views import LINED, STRESS_VIEWS, TRAINING_VIEWS, Traced
 
 T = TypeVar("T")
 Fit = Callable[[Cohort], Classifier]
@@ -215,7 +215,7 @@ def _diagnose(
         examined = pipeline.examine(read_scan(path))
     except (OSError, InputError) as error:
         return [None] * (1 + len(views)), extraction.unreadable(error)
-    traced = Traced(examined.scan.pixels, examined.boundaries)
+    traced = Traced(examined.scan.pixels, examined.boundaries[LINED])
     copies = (pipeline.examine(cv2.imencode(".bmp", view(traced))[1].tobytes()) for view in views)
     verdicts = [each.judgement.verdict if each.judgement else None for each in (examined, *copies)]
     return verdicts, ", ".join(problem.code for problem in examined.quality.problems)

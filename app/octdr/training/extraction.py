@@ -27,7 +27,7 @@ from octdr.result import ScanInfo
 from octdr.training.cohort import Cohort
 from octdr.training.manifest import Diagnosis, Entry
 from octdr.training.running import Runner
-from octdr.training.views import TRAINING_VIEWS, VIEWS, Traced, original
+from octdr.training.views import LINED, TRAINING_VIEWS, VIEWS, Traced, original
 
 NETWORKS = (Part.LOCATOR, Part.TRACER, Part.APPEARANCE)
 BACKGROUND_ROWS, CLEARANCE_ROWS = 16, 20
@@ -121,7 +121,7 @@ def altered(analysis: FrameAnalysis, view: str, analyser: Analyser) -> FrameAnal
         return analysis
     pixels = analysis.scan.pixels
     rows = analysis.segmentation.boundaries.rows_over(pixels)
-    samples = VIEWS[view](Traced(pixels, rows))
+    samples = VIEWS[view](Traced(pixels, rows[LINED]))
     info = ScanInfo(width=samples.shape[1], height=len(samples))
     scan = to_scan(samples, info)  # As an upload of that copy would be read.
     return analyser.analyse(replace(scan, problems=analysis.scan.problems + scan.problems))

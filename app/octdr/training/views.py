@@ -26,8 +26,8 @@ COLOURS = [(255, 0, 0), (0, 255, 0), (0, 128, 255), (255, 255, 0), (255, 0, 255)
 
 class Traced(NamedTuple):
     pixels: Pixels
-    boundaries: Floats
-    """(13, columns)"""
+    curves: Floats
+    """(6, columns): the rows of the `LINED` boundaries."""
 
 
 View = Callable[[Traced], Pixels]
@@ -76,15 +76,16 @@ def with_motion(pixels: Pixels, rows: float, cycles: float) -> Pixels:
     return np.asarray(cv2.remap(pixels, x, y, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE))
 
 
-def with_lines(scan: Traced, dash: int = 0, coloured: bool = False, grey: int = 255) -> Pixels:
-    """Hairlines on six boundaries, `grey` unless `coloured`, with dashes of this length if any."""
-    image = np.dstack([scan.pixels] * 3) if coloured else scan.pixels.copy()
+def with_lines(
+    pixels: Pixels, curves: Floats, dash: int = 0, coloured: bool = False, grey: int = 255
+) -> Pixels:
+    """Hairlines on six curves, `grey` unless `coloured`, with dashes of this length if any."""
+    image = np.dstack([pixels] * 3) if coloured else pixels.copy()
     columns = np.arange(image.shape[1])
-    for rows, colour in zip(scan.boundaries[LINED], COLOURS, strict=True):
+    for rows, colour in zip(curves, COLOURS, strict=True):
         drawn = ~np.isnan(rows) & (columns // dash % 2 == 0 if dash else True)
-        image[np.rint(rows[drawn]).astype(int).clip(0, len(image) - 1), drawn] = (
-            colour if coloured else grey
-        )
+        y = np.rint(rows[drawn]).astype(int).clip(0, len(image) - 1)
+        image[y, drawn] = colour if coloured else grey
     return image
 
 
@@ -109,7 +110,7 @@ def edited(scan: Traced) -> Pixels:
     """As after two of the things that viewers and restless eyes do."""
     rng = _seeded_by(scan.pixels[1:])
     lines, sharp, bright, motion = rng.permutation([True, True, False, False])
-    pixels = with_lines(scan, int(rng.integers(8))) if lines else scan.pixels
+    pixels = with_lines(*scan, int(rng.integers(8))) if lines else scan.pixels
     if sharp:
         pixels = sharpened(pixels, rng.uniform(1, 3), int(rng.integers(60, 200)))
     if bright:
@@ -134,9 +135,9 @@ STRESS_VIEWS: dict[str, View] = {
     "resized to 75%": lambda scan: resized(scan.pixels, 0.75, 0.75),
     "gamma 1.25": lambda scan: with_gamma(scan.pixels, 1.25),
     "JPEG quality 70": lambda scan: as_jpeg(scan.pixels, 70),
-    "dashed white lines": lambda scan: with_lines(scan, dash=4),
-    "black lines": lambda scan: with_lines(scan, grey=0),
-    "coloured lines, as JPEG 90": lambda scan: as_jpeg(with_lines(scan, coloured=True), 90),
+    "dashed white lines": lambda scan: with_lines(*scan, dash=4),
+    "black lines": lambda scan: with_lines(*scan, grey=0),
+    "coloured lines, as JPEG 90": lambda scan: as_jpeg(with_lines(*scan, coloured=True), 90),
     "unsharp mask": lambda scan: sharpened(scan.pixels),
     "brightness doubled": lambda scan: brightened(scan.pixels, 2),
     "turned by 12°": lambda scan: turned(scan.pixels, 12),

@@ -5,12 +5,13 @@ import pytest
 from octdr.reading import open_recording
 from octdr.reading.pictures.cleaning import is_black_on_white, to_eight_bits
 from octdr.simulation import Condition, random_scan, simulate
+from octdr.training.views import COLOURS
 from tests.reading.forms import rgb
 from tests.reading.screenshots import (
-    SIX_COLOURS,
+    SIX_BOUNDARIES,
     beside_localizer,
     fundus_photograph,
-    with_lines,
+    trace,
     with_overlay,
 )
 from tests.scans import encode
@@ -41,7 +42,9 @@ def test_coloured_lines_a_cursor_and_text_are_painted_over(truth):
     ("format", "smoothing"), [("PNG", cv2.LINE_8), ("PNG", cv2.LINE_AA), ("JPEG", cv2.LINE_8)]
 )
 def test_six_coloured_lines_go_and_the_tissue_between_them_stays(format, smoothing, truth):
-    drawn = with_lines(truth, SIX_COLOURS, smoothing)
+    drawn = np.dstack([truth.pixels] * 3)
+    for curve, colour in zip(truth.boundaries[SIX_BOUNDARIES], COLOURS, strict=True):
+        trace(drawn, curve, colour, smoothing)
     scan = read(drawn, format, quality=90)
     before = glaring(cv2.cvtColor(drawn, cv2.COLOR_RGB2GRAY), truth.pixels)
     assert glaring(scan.pixels, truth.pixels) < before / 5
