@@ -1,6 +1,11 @@
-PYTHON ?= python3
+# pyjpegls, which highdicom requires, has wheels only up to Python 3.13.
+HAS_WHEELS := import sys; sys.exit(not (3, 11) <= sys.version_info < (3, 14))
+FOUND = $(shell for p in python3 python3.13 python3.12 python3.11; do \
+	$$p -c '$(HAS_WHEELS)' 2>/dev/null && echo $$p && break; done)
+NOT_FOUND := Python 3.11 to 3.13 was not found. A later one needs g++ to build pyjpegls
+PYTHON ?= $(or $(FOUND),$(warning $(NOT_FOUND))python3)
 BIN := .venv/bin
-INSTALL := $(BIN)/python -m pip install --quiet --constraint requirements.txt
+INSTALL := $(BIN)/python -m pip install --quiet --no-compile --constraint requirements.txt
 
 .PHONY: run install test lint
 
@@ -23,6 +28,7 @@ $(BIN)/python:
 
 .venv/.installed: pyproject.toml requirements.txt | $(BIN)/python
 	$(INSTALL) --editable .
+	$(BIN)/python -c 'import octdr.service.server, octdr.workers.process' # Compiles what is used.
 	touch $@
 
 .venv/.installed-%: pyproject.toml requirements.txt | $(BIN)/python
