@@ -55,7 +55,7 @@ class Study:
         self._reported_before: set[str] = set()
 
     def report(self, forward_to: str | None) -> Self:
-        covering = {}
+        covering: dict[str, str] = {}
         for instances, documents in self._write(self._download()).items():
             filed = [self.orthanc.store(document) for document in documents]
             self.reports += filed

@@ -137,7 +137,8 @@ def _series(examined: Examined, filing: Filing, number: int) -> dict[str, Any]:
 def _evidence(scan: Scan) -> Dataset:
     """The scan's UIDs. Its other tags are left blank, since highdicom refuses malformed ones."""
     evidence = Dataset()
-    evidence.update({**dict.fromkeys((*_PATIENT, *_STUDY)), **_uids(scan)})
+    for keyword, value in (dict.fromkeys((*_PATIENT, *_STUDY)) | _uids(scan)).items():
+        setattr(evidence, keyword, value)
     return evidence
 
 
