@@ -96,6 +96,7 @@ def test_a_refused_scan_leaves_no_report_that_reads_as_all_clear(pacs, bridge, t
     texts = " ".join(each.value for each in sr.iterall() if each.keyword == "TextValue")
     for text in (pages[0], texts):
         assert "Not all scans were examined" in text
+        assert "eye: No signs" not in text
         assert "1 scan(s) of this visit could not be examined" in text
 
 
@@ -136,10 +137,18 @@ def test_a_scan_that_hangs_holds_up_no_other_study(pacs, bridge, service):
         wait_for(lambda: pacs.mark(stuck))
 
 
-def test_a_referral_is_kept_though_orthanc_has_since_lost_its_scan(stopped_pacs, bridge):
+@pytest.mark.parametrize(
+    ("condition", "kept"),
+    [
+        (Condition.OEDEMA, {"octdr (research): Signs of DR, high priority (R)"}),
+        (Condition.HEALTHY, set()),
+    ],
+    ids=["referral", "all clear"],
+)
+def test_only_a_referral_outlasts_the_loss_of_its_scan(stopped_pacs, bridge, condition, kept):
     study = {"StudyInstanceUID": uid.generate_uid()}
     with stopped_pacs.running() as pacs:
-        lost = pacs.send(opt_dataset(simulate(6, Condition.OEDEMA).pixels, "R", **study))
+        lost = pacs.send(opt_dataset(simulate(6, condition).pixels, "R", **study))
         (file,) = (pacs.folder / "db").glob("*/*/*")
         with bridge():
             report_of(pacs, lost)
@@ -147,8 +156,8 @@ def test_a_referral_is_kept_though_orthanc_has_since_lost_its_scan(stopped_pacs,
     with stopped_pacs.running() as pacs, bridge():
         report_of(pacs, pacs.send(opt_dataset(PIXELS, "L", **study)))
         series = pacs.rest.get("/series?expand").json()
-    described = {each["MainDicomTags"].get("SeriesDescription") for each in series}
-    assert {INCOMPLETE, "octdr (research): Signs of DR, high priority (R)"} <= described
+    described = {each["MainDicomTags"].get("SeriesDescription", "") for each in series}
+    assert {each for each in described if each.startswith("octdr")} == {INCOMPLETE, *kept}
 
 
 def test_scans_that_make_no_visit_get_a_report_each(pacs, bridge):

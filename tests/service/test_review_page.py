@@ -272,6 +272,14 @@ def test_the_reasons_and_lesions_lead_and_fit_the_first_screen(page):
     expect(region(page, "B-scan")).to_be_in_viewport(ratio=1)
 
 
+def test_another_scan_opens_at_its_verdict(page):
+    show(page, examination(), "one.png")
+    page.locator("tbody tr").last.scroll_into_view_if_needed()
+    expect(region(page, "Outcome")).not_to_be_in_viewport()
+    show(page, examination(), "two.png")
+    expect(region(page, "Outcome")).to_be_in_viewport(ratio=1)
+
+
 @pytest.mark.parametrize("width", [390, 1280])
 def test_the_layer_in_focus_stays_in_view(page, width):
     page.set_viewport_size({"width": width, "height": 720})

@@ -16,6 +16,8 @@ from octdr.options import ReportFormat
 from octdr.reading.dicom.series import volume_key
 from octdr.reading.recording import parsing
 from octdr.reading.sources import zipped
+from octdr.reporting import wording
+from octdr.result import Outcome
 from octdr.signatures import Format
 
 OCT_BY_MODALITY = {
@@ -27,6 +29,7 @@ MARK, REPORTS = "31850", "31851"
 """Metadata slots, which Orthanc leaves to its users from 1024 up: what became of an instance, and
 the reports that the bridge filed in a study."""
 UNSENT = "unsent"
+ALL_CLEAR = wording.VISIT_VERDICTS[Outcome.NO_DR].label
 log = logging.getLogger("bridge")
 _parser = threading.Lock()  # `parsing` changes settings that all threads share.
 
@@ -63,8 +66,8 @@ class Study:
         for report in self.reports:
             if forward_to and MARK not in self.orthanc.metadata(report):
                 self.orthanc.set_metadata(report, MARK, UNSENT)
+        self._replace_earlier_reports()
         if self.reports:
-            self._replace_earlier_reports()
             log.info("Reported %s as %s", self.resource, " ".join(self.reports))
         for instance, report in covering.items():
             self.orthanc.set_metadata(instance, MARK, f"reported {report}")
@@ -131,11 +134,16 @@ class Study:
                         self.orthanc.set_metadata(instance, MARK, mark)
 
     def _replace_earlier_reports(self) -> None:
-        """They stay if a scan that they cover is left out now, since it may have been referred."""
-        kept = {*self.orthanc.metadata(self.resource).get(REPORTS, "").split(), *self.reports}
-        if self._reported_before.isdisjoint(sum(self._unexamined, ())):
-            for outdated in kept.difference(self.reports):
-                with suppress(GoneError):
-                    self.orthanc.send("DELETE", outdated)
-            kept = set(self.reports)
-        self.orthanc.set_metadata(self.resource, REPORTS, " ".join(sorted(kept)))
+        """One stays if a scan that it referred may be left out now. An all-clear never stays."""
+        is_covered = self.reports and self._reported_before.isdisjoint(sum(self._unexamined, ()))
+        kept = list(self.reports)
+        for earlier in self.orthanc.metadata(self.resource).get(REPORTS, "").split():
+            with suppress(GoneError):
+                if earlier in kept:
+                    continue
+                tags = self.orthanc.get(f"{earlier}/series")["MainDicomTags"]
+                if is_covered or ALL_CLEAR in tags.get("SeriesDescription", ""):
+                    self.orthanc.send("DELETE", earlier)
+                else:
+                    kept.append(earlier)
+        self.orthanc.set_metadata(self.resource, REPORTS, " ".join(kept))

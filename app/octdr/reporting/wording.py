@@ -179,8 +179,10 @@ def action(judged: Judged) -> str:
 
 
 def eye_names(visit: Visit) -> list[str]:
+    """A scan that was not examined may be of either eye, so neither must read as cleared."""
+    scope = ", examined scans only" if visit.unexamined else ""
     return [
-        f"{EYES[each.laterality]} eye" if each.laterality else f"Unstated eye {number}"
+        (f"{EYES[each.laterality]} eye" if each.laterality else f"Unstated eye {number}") + scope
         for number, each in enumerate(visit.eyes, 1)
     ]
 

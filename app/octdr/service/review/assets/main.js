@@ -75,11 +75,13 @@ function drawList() {
 }
 
 function select(entry) {
+  const isAnother = entry !== selected;
   selected = entry;
   byId("welcome").hidden = Boolean(entry);
   const pane = byId("detail");
   const hadFocus = pane.contains(document.activeElement);
   pane.replaceChildren(...(entry ? detail(entry) : []));
+  if (isAnother && pane.getBoundingClientRect().top < 0) pane.scrollIntoView(); // Its verdict leads.
   if (hadFocus) pane.querySelector("h2")?.focus();
   drawList();
 }
