@@ -84,30 +84,21 @@ class LateralityConflictError(InputError):
     code = "laterality_conflict"
 
 
-class BundleError(OctdrError):
-    code = "bad_bundle"
-
-
-class DatasetError(OctdrError):
-    """A manifest or a folder of labelled scans cannot be trained or evaluated on."""
-
-    code = "bad_dataset"
-
-
 class InvalidParameterError(InputError):
     code = "invalid_parameter"
 
 
-class SettingsError(OctdrError):
-    code = "bad_settings"
+class FileAccessError(InputError):
+    code = "file_access"
 
 
-class OutputError(OctdrError):
-    code = "bad_output"
+class MissingFileError(InputError):
+    code = "missing_file"
 
 
-class ClusterError(OctdrError):
-    code = "bad_cluster"
+class MalformedUploadError(InputError):
+    code = "malformed_upload"
+    status = HTTPStatus.BAD_REQUEST
 
 
 class UnavailableError(OctdrError):
@@ -134,21 +125,8 @@ class NotReadyError(UnavailableError):
     code = "not_ready"
 
 
-class FileAccessError(InputError):
-    code = "file_access"
-
-
-class InternalError(OctdrError):
-    code = "internal_error"
-
-
-class MissingFileError(InputError):
-    code = "missing_file"
-
-
-class MalformedUploadError(InputError):
-    code = "malformed_upload"
-    status = HTTPStatus.BAD_REQUEST
+class OverloadedError(UnavailableError):
+    code = "overloaded"
 
 
 class SlowUploadError(OctdrError):
@@ -173,8 +151,30 @@ class ForbiddenError(OctdrError):
     status = HTTPStatus.FORBIDDEN
 
 
-class OverloadedError(UnavailableError):
-    code = "overloaded"
+class BundleError(OctdrError):
+    code = "bad_bundle"
+
+
+class DatasetError(OctdrError):
+    """A manifest or a folder of labelled scans cannot be trained or evaluated on."""
+
+    code = "bad_dataset"
+
+
+class SettingsError(OctdrError):
+    code = "bad_settings"
+
+
+class OutputError(OctdrError):
+    code = "bad_output"
+
+
+class ClusterError(OctdrError):
+    code = "bad_cluster"
+
+
+class InternalError(OctdrError):
+    code = "internal_error"
 
 
 def as_octdr_error(error: Exception) -> OctdrError:
