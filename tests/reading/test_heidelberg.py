@@ -35,6 +35,15 @@ def test_heyexs_own_number_for_a_patient_is_marked_as_its_own():
     assert source.PatientName == PATIENT_NAME
 
 
+@pytest.mark.parametrize(
+    ("name", "notes"), [("OS.tif", 1), ("other/slo.tif", 1), ("__MACOSX/OS.tif", 0), ("slo.tif", 0)]
+)
+def test_an_image_that_the_xml_does_not_list_is_not_dropped_silently(name, notes):
+    files = heyex_files(FRAMES) | {"read me": b"No image."}
+    scan = open_recording(zipped(files | {name: files["slo.tif"]})).scan(0)
+    assert [note.code for note in scan.notes].count("images_left_out") == notes
+
+
 def test_a_resized_image_has_no_scale():
     assert open_recording(edited(b"<Width>24", b"<Width>48")).scan(0).info.lateral_um is None
 

@@ -462,10 +462,12 @@ def zips():
     left = {name.replace(".tif", "L.tif"): data for name, data in left.items()}
     second = re.search(b"<Series>.*</Series>", left["export.xml"])[0].replace(b".tif", b"L.tif")
     both = right["export.xml"].replace(b"</Study>", second + b"</Study>")
+    unscaled = right | {"export.xml": right["export.xml"].replace(b"ScaleX", b"Other")}
     raw = opt_dicom(frames[0], SOPClassUID=uid.RawDataStorage)
     return {
         "DICOM and an image": (series | image, ["a.zip", "a.zip/other.png"]),
         "HEYEX and an image": (right | image, ["a.zip", "a.zip/other.png"]),
+        "HEYEX without a scale, and an image": (unscaled | image, ["a.zip", "a.zip/other.png"]),
         "raw data and an image": ({"raw": raw} | image, ["a.zip/raw", "a.zip/other.png"]),
         "a ZIP in a ZIP": ({"b.zip": zipped(image)}, ["a.zip/b.zip/other.png"]),
         "HEYEX of both eyes": (

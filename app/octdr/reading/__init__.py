@@ -6,16 +6,10 @@ from octdr.errors import SeveralScansError, UnreadableFileError
 from octdr.reading import limits
 from octdr.reading.images import ImageFile
 from octdr.reading.packing import ZipMember, members_of
-from octdr.reading.recording import Recording, parsing
-from octdr.result import QualityIssue
+from octdr.reading.recording import IMAGES_LEFT_OUT, Recording, parsing
 from octdr.signatures import IMAGE_FORMATS, Format, identify, is_heyex_xml, readable_format
 
 __all__ = ["Recording", "open_recording"]
-
-IMAGES_LEFT_OUT = QualityIssue(
-    code="images_left_out",
-    advice="Images beside the DICOM files were not examined. If any is a scan, send it by itself.",
-)
 
 
 def open_recording(data: bytes) -> Recording:

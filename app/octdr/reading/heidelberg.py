@@ -23,8 +23,16 @@ from octdr.reading.images import ImageFile
 from octdr.reading.packing import ZipMember
 from octdr.reading.pictures.cleaning import MISSING
 from octdr.reading.raster import UM_PER_MM, Raster, raster_of
-from octdr.reading.recording import Frame, Recording, damaged, parsing, stated_eye, stated_spacing
-from octdr.signatures import Format, identify
+from octdr.reading.recording import (
+    IMAGES_LEFT_OUT,
+    Frame,
+    Recording,
+    damaged,
+    parsing,
+    stated_eye,
+    stated_spacing,
+)
+from octdr.signatures import IMAGE_FORMATS, Format, identify, readable_format
 
 _VOL_HEADER = struct.Struct("<12x3I3d2I28x4sQ2I36x21s3xd")
 _VOL_HEADER_BYTES = 2048
@@ -147,6 +155,9 @@ class XmlExport(_Export):
             PatientSex=_text(patient, "Sex"),
             StudyDate=_xml_date(study, "StudyDate"),
         )
+        unlisted = by_path.keys() - {xml.path.parent / _file_name(e) for e in root.iter("Image")}
+        if any(readable_format(by_path[path].lead) in IMAGE_FORMATS for path in unlisted):
+            self._notes = (IMAGES_LEFT_OUT,)
 
     def _samples(self, index: int) -> Samples:
         data = self._images[index].read()

@@ -24,6 +24,10 @@ CIRCLE_SCAN = QualityIssue(
     code="circle_scan",
     advice="This is a circular scan, as of the optic disc. Send a line or a cube of the macula.",
 )
+IMAGES_LEFT_OUT = QualityIssue(
+    code="images_left_out",
+    advice="Images beside this export were not examined. If any is a scan, send it by itself.",
+)
 _EYES: dict[str, Laterality] = {"R": "R", "OD": "R", "L": "L", "OS": "L"}
 
 

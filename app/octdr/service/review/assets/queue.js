@@ -70,7 +70,7 @@ async function work() {
     try {
       const onwait = () => entry.delayed || update(entry, { delayed: true });
       const result = await (await send(entry, { include: INCLUDE }, { options, signal, onwait })).json();
-      if ((mayHideImages(result) && (await unpack(entry, imagesApart))) || signal.aborted) continue;
+      if ((leftOutImages(result) && (await unpack(entry, imagesApart))) || signal.aborted) continue;
       update(entry, { result, options, job: null });
       joinSeries(entry);
     } catch (error) {
@@ -128,8 +128,7 @@ async function unpack(entry, sort) {
 }
 
 /** The service takes the one series of a ZIP, and passes over any image beside it. */
-const mayHideImages = ({ scan, quality }) =>
-  scan?.scale_source === "heyex" || quality?.notes.some(({ code }) => code === "images_left_out");
+const leftOutImages = ({ quality }) => quality?.notes.some(({ code }) => code === "images_left_out");
 
 /** Each image that is no part of the series as a scan, and the rest as one; none if there is no such image. */
 async function imagesApart(files, name) {
