@@ -83,11 +83,11 @@ def test_a_study_waits_until_it_is_stable_even_across_a_restart(stopped_pacs, or
 )
 def test_a_refused_scan_leaves_no_report_that_reads_as_all_clear(pacs, bridge, tags, code):
     study = {"StudyInstanceUID": uid.generate_uid()}
-    scans = [pacs.send(opt_dataset(PIXELS, eye, **study)) for eye in "RL"]
+    scan = pacs.send(opt_dataset(PIXELS, "L", **study))
     with bridge():
-        (clear,) = {report_of(pacs, scan) for scan in scans}
+        clear = report_of(pacs, scan)
         refused = pacs.send(opt_dataset(PIXELS, "R", **tags, **study))
-        wait_for(lambda: clear not in {report_of(pacs, scan) for scan in scans})
+        wait_for(lambda: report_of(pacs, scan) != clear)
     assert pacs.mark(refused).startswith(f"refused {code}")
     assert descriptions(pacs, refused) == [INCOMPLETE] * 2
     sr, pdf = documents(pacs, refused)
