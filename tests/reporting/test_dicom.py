@@ -109,6 +109,13 @@ def test_missing_patient_tags_are_left_empty_but_for_the_subject():
     assert (written.PatientID, written.PatientName, written.StudyDate) == ("P-7", "", "")
 
 
+def test_an_id_from_another_file_of_the_visit_keeps_its_own_issuer():
+    examined = visit(examination(dicom=True, PatientID="", IssuerOfPatientID="Clinic"))
+    examined.eyes[1].scans[0].scan.source.update({"PatientID": "7", "IssuerOfPatientID": "HEYEX"})
+    written = read(examined)
+    assert (written.PatientID, written.IssuerOfPatientID) == ("7", "HEYEX")
+
+
 @pytest.mark.parametrize("uid", [None, "", "not a uid"])
 def test_a_file_that_cannot_be_pointed_to_is_refused(uid):
     with pytest.raises(InputError, match="no valid StudyInstanceUID"):

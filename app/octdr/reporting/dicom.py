@@ -22,7 +22,6 @@ SR_SERIES, PDF_SERIES = 9000, 9001
 """High, so that viewers list a report after the scanner's own series."""
 _PATIENT = ("PatientID", "PatientName", "PatientBirthDate", "PatientSex")
 _STUDY = ("AccessionNumber", "ReferringPhysicianName", "StudyID", "StudyDate", "StudyTime")
-_OPTIONAL = ("IssuerOfPatientID", "StudyDescription")
 _CONTAINS = hd.sr.RelationshipTypeValues.CONTAINS
 
 
@@ -164,8 +163,9 @@ def _uids(scan: Scan) -> dict[str, str]:
 def _encode(document: Dataset, examined: Examined, filing: Filing) -> bytes:
     """With the patient and study tags as they are, even malformed: an archive matches on them."""
     source = scans_of(examined)[0].scan.source or Dataset()
-    texts = {keyword: header_text(source, keyword) for keyword in (*_PATIENT, *_STUDY, *_OPTIONAL)}
-    for keyword, text in (texts | {"PatientID": filing.patient_id or ""}).items():
+    texts = {each: header_text(source, each) for each in (*_PATIENT, *_STUDY, "StudyDescription")}
+    whom = {"PatientID": filing.patient_id, "IssuerOfPatientID": filing.issuer}
+    for keyword, text in (texts | whom).items():
         if text:
             document.add(DataElement(keyword, dictionary_VR(keyword), text, validation_mode=IGNORE))
     buffer = io.BytesIO()
