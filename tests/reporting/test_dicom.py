@@ -130,6 +130,15 @@ def test_a_private_or_missing_sop_class_is_still_cited(stated, cited):
     assert study.ReferencedSeriesSequence[0].ReferencedSOPSequence[0].ReferencedSOPClassUID == cited
 
 
+@pytest.mark.parametrize("write", [dicom.write_sr, dicom.write_pdf])
+def test_a_visit_may_have_a_private_sop_class_and_a_file_twice(write):
+    examined = visit(examination(dicom=True, SOPClassUID="1.2.3"))
+    examined.eyes[0].scans.append(examined.eyes[0].scans[0])
+    elements = dcmread(io.BytesIO(write(examined, None))).iterall()
+    cited = {each.value for each in elements if each.keyword == "ReferencedSOPClassUID"}
+    assert cited == {"1.2.3", OphthalmicTomographyImageStorage}
+
+
 def test_an_image_is_refused():
     with pytest.raises(InputError, match="needs a DICOM scan"):
         dicom.write_sr(examination(), "P-7")

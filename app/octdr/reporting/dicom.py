@@ -72,7 +72,11 @@ def write_pdf(examined: Examined, subject: str | None) -> bytes:
     document.DocumentTitle = "OCT analysis for diabetic retinopathy"
     document.ConceptNameCodeSequence = [_code(OCT_STUDY)]
     document.VerificationFlag = "UNVERIFIED"
-    document.SourceInstanceSequence = hd.ReferencedImageSequence(evidence)
+    # highdicom's own sequence fails on a private SOP class, and on a file that was sent twice.
+    document.SourceInstanceSequence = [Dataset() for _ in evidence]
+    for cited, scan in zip(document.SourceInstanceSequence, evidence, strict=True):
+        cited.ReferencedSOPClassUID = scan.SOPClassUID
+        cited.ReferencedSOPInstanceUID = scan.SOPInstanceUID
     document.MIMETypeOfEncapsulatedDocument = "application/pdf"
     document.EncapsulatedDocument, document.EncapsulatedDocumentLength = content, len(content)
     return _encode(document, examined, filing)
