@@ -6,9 +6,10 @@ import pytest
 from pydicom import dcmread, uid
 
 from octdr.bridge import Bridge
+from octdr.pipeline.visit import REPLACES
 from octdr.simulation import Condition, simulate
 from tests.bridge.pacs import proxy, running
-from tests.dicoms import PATIENT_ID, opt_dataset
+from tests.dicoms import PATIENT_ID, opt_dataset, opt_dicom
 from tests.reporting.tools import require, run
 from tests.server import OCTDR, PATIENCE_S, environment, free_port, wait_for
 from tests.volumes import split
@@ -62,6 +63,77 @@ def test_both_eyes_rasters_get_one_report_which_a_late_scan_replaces(pacs, bridg
     assert ["high priority" in e.SeriesDescription for e in documents(pacs, scans[0])] == [True] * 2
 
 
+def words(sr, pdf):
+    """The SR's text, and the PDF's first page."""
+    page = run("pdftotext", "-l", 1, "-", "-", input=pdf.EncapsulatedDocument).stdout.decode()
+    return " ".join(each.value for each in sr.iterall() if each.keyword == "TextValue"), page
+
+
+def test_a_report_cites_the_one_that_it_replaces_and_says_so(pacs, bridge, tmp_path):
+    study = {"StudyInstanceUID": uid.generate_uid(), "PatientName": "Wałęsa^Zoë"}
+    scan = pacs.send(opt_dataset(PIXELS, "R", **study))
+    with bridge():
+        report_of(pacs, scan)
+        first = documents(pacs, scan)
+        late = pacs.send(opt_dataset(simulate(6, Condition.OEDEMA).pixels, "L", **study))
+        wait_for(lambda: pacs.mark(late) == pacs.mark(scan))
+    second = documents(pacs, scan)
+    assert not any(REPLACES.advice in text for text in words(*first))
+    assert all(REPLACES.advice in text for text in words(*second))
+    for old, new in zip(first, second, strict=True):
+        assert "PredecessorDocumentsSequence" not in old
+        (cited,) = new.PredecessorDocumentsSequence
+        (series,) = cited.ReferencedSeriesSequence
+        assert series.SeriesInstanceUID == old.SeriesInstanceUID
+        assert series.ReferencedSOPSequence[0].ReferencedSOPInstanceUID == old.SOPInstanceUID
+        assert new.PatientName == study["PatientName"]
+        new.save_as(tmp_path / "report.dcm")
+        assert "Error" not in run("dciodvfy", tmp_path / "report.dcm", text=True).stderr
+
+
+def test_raw_data_beside_a_scan_of_its_eye_leaves_the_visit_complete(pacs, bridge):
+    study = {"StudyInstanceUID": uid.generate_uid()}
+    raw = study | {"SOPClassUID": uid.RawDataStorage}
+    right, copy, of_either = (
+        pacs.send(opt_dataset(PIXELS, eye, **tags))
+        for eye, tags in (("R", study), ("R", raw), ("", raw))
+    )
+    with bridge():
+        report_of(pacs, right)
+        assert [pacs.mark(each).split()[0] for each in (copy, of_either)] == ["skipped", "refused"]
+        assert descriptions(pacs, right) == [INCOMPLETE] * 2
+        left = pacs.send(opt_dataset(PIXELS, "L", **study))
+        wait_for(lambda: pacs.mark(left) == pacs.mark(right))
+    assert descriptions(pacs, right) == ["octdr (research): No signs of DR (R+L)"] * 2
+    with bridge() as log:  # A restart does not examine the study again.
+        report_of(pacs, pacs.send(opt_dataset(PIXELS)))
+    assert pacs.rest.get(f"/instances/{right}/study").json()["ID"] not in log()
+
+
+def test_a_scan_of_a_private_sop_class_is_not_left_out(pacs, bridge):
+    study = {"StudyInstanceUID": uid.generate_uid()}
+    right = pacs.send(opt_dataset(PIXELS, "R", **study))
+    left = opt_dicom(simulate(6, Condition.OEDEMA).pixels, "L", SOPClassUID="1.2.3", **study)
+    pacs.rest.post("/instances", content=left).raise_for_status()
+    with bridge():
+        report_of(pacs, right)
+    assert descriptions(pacs, right) == ["octdr (research): Signs of DR, high priority (R+L)"] * 2
+
+
+def test_a_referral_stays_if_orthanc_cannot_say_which_scans_it_covered(pacs, bridge):
+    study = {"StudyInstanceUID": uid.generate_uid()}
+    ill = pacs.send(opt_dataset(simulate(6, Condition.OEDEMA).pixels, "R", **study))
+    with bridge():
+        referral = report_of(pacs, ill)
+    with (
+        proxy(pacs.url, lambda path, _: f"{ill}/metadata?" in path and (500, "")) as url,
+        bridge(ORTHANC_URL=url),
+    ):
+        report_of(pacs, pacs.send(opt_dataset(PIXELS, "L", **study)))
+    assert referral in pacs.study(ill)
+    assert not any("PredecessorDocumentsSequence" in each for each in documents(pacs, ill))
+
+
 def test_a_study_waits_until_it_is_stable_even_across_a_restart(stopped_pacs, orthanc, bridge):
     with stopped_pacs.running(StableAge=3600) as pacs:
         scan = pacs.send(opt_dataset(PIXELS))
@@ -93,8 +165,7 @@ def test_a_refused_scan_leaves_no_report_that_reads_as_all_clear(pacs, bridge, t
     sr, pdf = documents(pacs, refused)
     pages = run("pdftotext", "-", "-", input=pdf.EncapsulatedDocument).stdout.decode().split("\f")
     assert all("incomplete visit" in page for page in pages[:-1])
-    texts = " ".join(each.value for each in sr.iterall() if each.keyword == "TextValue")
-    for text in (pages[0], texts):
+    for text in words(sr, pdf):
         assert "Not all scans were examined" in text
         assert "eye: No signs" not in text
         assert "1 scan(s) of this visit could not be examined" in text

@@ -13,7 +13,7 @@ from functools import cached_property
 from multiprocessing.pool import AsyncResult, ThreadPool
 
 from octdr.bridge.peers import GoneError, Octdr, Orthanc, PeerError
-from octdr.bridge.study import MARK, UNSENT, Study, is_oct, is_reported
+from octdr.bridge.study import MARK, UNSENT, Study, is_oct, is_settled
 from octdr.errors import NotReadyError
 
 STUDIES_AT_ONCE = 3
@@ -89,7 +89,7 @@ class Bridge:
         if metadata.get(MARK) == UNSENT and self.forward_to:
             self._forward(instance)
         received = datetime.fromisoformat(metadata["ReceptionDate"]).date()
-        is_due = received >= self.since and not is_reported(metadata)
+        is_due = received >= self.since and not is_settled(metadata)
         if is_due and is_oct(self.orthanc, instance, metadata):
             study = "studies/" + self.orthanc.get(f"{instance}/study")["ID"]
             if study in self._reporting:  # The report being written may not cover it.

@@ -126,8 +126,8 @@ class Octdr(Peer):
     def __init__(self, url: str, key: str | None) -> None:
         super().__init__(url, headers={"Authorization": f"Bearer {key}"} if key else {})
 
-    def report(self, scans: Sequence[bytes], format: str, unexamined: int) -> bytes:
-        params = {"format": format, "unexamined": unexamined}
+    def report(self, scans: Sequence[bytes], format: str, unexamined: int, replaces: bool) -> bytes:
+        params = {"format": format, "unexamined": unexamined, "replaces": replaces}
         return self.send("POST", "visit", params=params, files=[("file", s) for s in scans]).content
 
     def _error(self, response: httpx.Response) -> PeerError:

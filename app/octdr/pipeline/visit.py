@@ -18,6 +18,10 @@ _OF_AN_EYE = (Outcome.DR, Outcome.OTHER_ABNORMALITY, Outcome.NO_DR, Outcome.UNGR
 """The first that any scan has decides, so a good retake makes up for a bad scan."""
 _OF_A_VISIT = (Outcome.DR, Outcome.OTHER_ABNORMALITY, Outcome.UNGRADABLE, Outcome.NO_DR)
 """Likewise, but a healthy eye does not make up for one that was not graded."""
+REPLACES = QualityIssue(
+    code="replaces_report",
+    advice="This report replaces every earlier octdr report of this visit. Disregard any copy.",
+)
 
 
 @dataclass(frozen=True)
@@ -75,6 +79,7 @@ def examine_visit(
     id: str | None = None,
     stated: Mapping[str, Options] | None = None,
     unexamined: int = 0,
+    replaces: bool = False,
 ) -> VisitExamination:
     """`options` apply to every file, but for what is `stated` of one, such as `file.2`. Each file
     is taken from its iterable when its turn comes.
@@ -109,7 +114,7 @@ def examine_visit(
     ]
     eyes += [EyeExamination(None, [scan], []) for scan in _of_eye(today, None)]
     notes = list(_notes(eyes, len(earlier), patients, unexamined))
-    return VisitExamination(id, eyes, notes, unexamined)
+    return VisitExamination(id, eyes, [REPLACES, *notes] if replaces else notes, unexamined)
 
 
 def _of_eye(scans: Sequence[Examination], side: Laterality | None) -> list[Examination]:

@@ -20,7 +20,7 @@ from octdr.result import Outcome, Result
 Task = Literal["diagnose", "visit", "segment"]
 PARAMETERS: dict[Task, tuple[str, ...]] = {
     "diagnose": (*Options.model_fields, "format"),
-    "visit": (*Options.model_fields, "format", "unexamined"),
+    "visit": (*Options.model_fields, "format", "unexamined", "replaces"),
     "segment": (*Options.model_fields, "segmenter", "format"),
 }
 _MISPLACED = {
@@ -42,6 +42,7 @@ class Job(Options):
     unexamined: int = Field(
         0, ge=0, description="How many of today's scans are left out, such as refused files."
     )
+    replaces: bool = Field(False, description="Say that this replaces the visit's earlier reports.")
     task: Task = "diagnose"
     id: str | None = None
     subject: str | None = Field(None, repr=False)

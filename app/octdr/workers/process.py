@@ -105,7 +105,9 @@ def _answer(pipeline: Pipeline, job: Job, data: bytes) -> Answer:
         return Answer(json=tracing, content=tracing)
     if job.task == "visit":
         today, prior = _files(job, data, "file"), _files(job, data, "prior")
-        visit = examine_visit(pipeline, today, prior, job, job.id, job.stated, job.unexamined)
+        visit = examine_visit(
+            pipeline, today, prior, job, job.id, job.stated, job.unexamined, job.replaces
+        )
         report = write_report(visit, job.format, job.subject)
     else:
         report = write_report(pipeline.examine(data, job, job.id), job.format, job.subject)
