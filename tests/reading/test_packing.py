@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from pydicom import uid
 
 from octdr.errors import SeveralScansError, TooLargeError, UnreadableFileError
 from octdr.reading import limits, open_recording, packing
@@ -108,6 +109,11 @@ def test_a_changed_pixel_in_a_zip_is_noticed():
 def test_other_zips_are_refused_with_the_remedy(data, error, message):
     with pytest.raises(error, match=message):
         open_recording(data)
+
+
+def test_raw_data_beside_a_dicom_series_is_not_dropped_silently():
+    files = {"OD": opt_dicom(SMALL), "OS": opt_dicom(SMALL, "L", SOPClassUID=uid.RawDataStorage)}
+    assert open_recording(zipped(files)).scan(0).notes[-1].code == "vendor_files_left_out"
 
 
 def test_an_image_beside_a_dicom_series_is_not_dropped_silently():

@@ -23,6 +23,11 @@ _UIDS = {
     "series_uid": "SeriesInstanceUID",
     "instance_uid": "SOPInstanceUID",
 }
+VENDOR_FILES_LEFT_OUT = QualityIssue(
+    code="vendor_files_left_out",
+    advice="Files that only the scanner's software reads were not examined. "
+    "If any is of another scan, export it again as standard DICOM.",
+)
 
 
 class Series(Recording):
@@ -31,7 +36,7 @@ class Series(Recording):
     def __init__(
         self, files: Iterable[Opener], format: Format, notes: tuple[QualityIssue, ...] = ()
     ) -> None:
-        instances = _b_scans(files)
+        instances, left_out = _b_scans(files)
         if len(instances) > 1:
             _check_one_scan(instances)
             instances.sort(key=_rank)
@@ -41,7 +46,7 @@ class Series(Recording):
         self._tags = [tags for instance in instances for tags in instance.tags]
         self._eye = stated_eye(eye for tags in self._tags for eye in tags.eyes)
         self._open = lru_cache(1)(lambda instance: instance.open())
-        super().__init__(format, len(self._tags), notes)
+        super().__init__(format, len(self._tags), notes + left_out)
 
     def decode(self, index: int) -> Frame:
         instance, tags = self._instances[index], self._tags[index]
@@ -65,7 +70,7 @@ class Series(Recording):
             return find_raster(self._tags, lateral_um)
 
 
-def _b_scans(files: Iterable[Opener]) -> list[Instance]:
+def _b_scans(files: Iterable[Opener]) -> tuple[list[Instance], tuple[QualityIssue, ...]]:
     """Objects of other kinds are left out, but a damaged file may be a frame, and is an error."""
     instances: list[Instance] = []
     refusals: list[Exception] = []
@@ -85,7 +90,8 @@ def _b_scans(files: Iterable[Opener]) -> list[Instance]:
         raise max(refusals, key=lambda error: isinstance(error, VendorFileError))
     # Scripts save the localizer as a Secondary Capture, which could be a B-scan.
     scans = [each for each in instances if "LOCALIZER" not in header_text(each.header, "ImageType")]
-    return scans or instances
+    has_vendors = any(isinstance(error, VendorFileError) for error in refusals)
+    return scans or instances, (VENDOR_FILES_LEFT_OUT,) if has_vendors else ()
 
 
 def volume_key(stream: BinaryIO) -> Hashable:
