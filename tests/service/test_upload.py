@@ -6,7 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from octdr.errors import InputError, OverloadedError, TooLargeError
-from octdr.service.upload import Admission, FormReader
+from octdr.service.upload import MAX_FIELDS, Admission, FormReader
 from tests.server import running_server
 from tests.service.wire import KEY, answer, metric, posting, reach
 
@@ -85,7 +85,7 @@ def test_the_file_survives_any_chunking(pieces, step):
         (part("file", b"one") + part("file", b"two") + END, "invalid_parameter"),
         (part("subject", b"x" * 2000) + END, "invalid_parameter"),
         (part("subject", b"\xff") + END, "invalid_parameter"),
-        (b"".join(part(name, b"x") for name in range(50)) + END, "invalid_parameter"),
+        (b"".join(part(name, b"x") for name in range(MAX_FIELDS + 1)) + END, "invalid_parameter"),
     ],
     ids=["cut", "bad header", "wrong field", "two files", "long", "not UTF-8", "many fields"],
 )

@@ -78,3 +78,10 @@ def test_each_image_can_have_its_own_eye_and_pixel_size(client, png):
     assert found == [("R", 3.9, True), ("L", None, False)]
     for wrong in ({"file.3.laterality": "L"}, {"file.1.laterality": "both"}):
         assert client.post("/visit", files=files, data=wrong).json()["code"] == "invalid_parameter"
+
+
+def test_everything_can_be_stated_of_every_file(client, png):
+    facts = {"laterality": "R", "axial_um": "3.9", "lateral_um": "11.7"}
+    stated = {f"file.{n}.{name}": fact for n in range(1, 17) for name, fact in facts.items()}
+    visit = client.post("/visit", files=[("file", png)] * 16, data=stated).json()
+    assert [len(eye["scans"]) for eye in visit["eyes"]] == [16]

@@ -18,8 +18,9 @@ from octdr.errors import InvalidParameterError, MissingFileError, OverloadedErro
 from octdr.workers.jobs import Payload
 
 SLOWEST_BYTES_PER_S = 8000
-MAX_FIELDS = 16
 MAX_VISIT_FILES = 16
+MAX_FIELDS = 16 + 3 * MAX_VISIT_FILES
+"""Each file of a visit may have its eye and two pixel sizes stated."""
 MAX_FIELD_BYTES = 1024
 _MALFORMED = (
     "The multipart body is cut short or does not match its boundary. Let your HTTP library "
