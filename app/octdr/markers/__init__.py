@@ -43,7 +43,9 @@ def measure(macula: Macula) -> Markers:
     x_um = macula.x_um
     thickness_of = laplace_thickness if macula.version > 1 else streamline_length
     thickness = thickness_of(x_um[::2], macula.depths_um[:, ::2])
-    cliques = texture.find_cliques(texture.grey_levels(macula.reflectivity), macula.first_rows)
+    top, bottom = macula.first_rows.min(), macula.first_rows.max() + 1
+    grey = texture.grey_levels(macula.reflectivity[top:bottom])
+    cliques = texture.find_cliques(grey, macula.first_rows - top)
     reflectivity = macula.deciles_beside_pit(macula.layer_reflectivity)
     return Markers(
         thickness=deciles(thickness, x_um[::2]),

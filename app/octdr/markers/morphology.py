@@ -33,7 +33,7 @@ def laplace_thickness(x: Floats, boundaries: Floats) -> Floats:
     upper, vertical = boundaries[:-1], boundaries[1:] - boundaries[:-1]
     height = np.maximum(vertical, THINNEST)
     # The layers are laid end to end. At the joins, which are pinned, streamlines are vertical.
-    h, xs, c = height.ravel(), np.tile(x, len(upper)), (upper + height / 2).ravel()
+    h, xs, c = height.ravel(), np.concatenate([x] * len(upper)), (upper + height / 2).ravel()
     dx, rise, mean_h = np.abs(xs[1:] - xs[:-1]), c[1:] - c[:-1], (h[1:] + h[:-1]) / 2
     stiffness = mean_h * mean_h * mean_h / (12 * dx)
     diagonal, load = _to_nodes(stiffness) + h * _to_nodes(dx / 2), _to_nodes(rise / 2)

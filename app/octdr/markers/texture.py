@@ -1,6 +1,7 @@
 """The 2021 paper's two textures, both from how often grey levels are neighbours inside a layer."""
 
 from dataclasses import dataclass
+from functools import cache
 
 import cv2
 import numpy as np
@@ -88,12 +89,17 @@ def glcm_statistics(cliques: Cliques) -> Floats:
     A layer of one grey level, or of no pixels, has correlation 1.
     """
     matrices = _as_distribution(cliques.counts.sum(axis=0).astype(float))
-    joint, (i, j) = matrices.reshape(len(matrices), -1), np.indices(matrices.shape[1:], float)
-    terms = np.array([i, i**2, (i - j) ** 2, 1 / (1 + np.abs(i - j))])
-    mean, mean_square, contrast, homogeneity = terms.reshape(len(terms), -1) @ joint.T
+    joint = matrices.reshape(len(matrices), -1)
+    mean, mean_square, contrast, homogeneity = _glcm_weights(matrices.shape[1]) @ joint.T
     # For a symmetric matrix, contrast = 2 x variance x (1 - correlation).
     correlation = 1 - contrast / np.maximum(2 * (mean_square - mean**2), 1e-12)
     return np.array([contrast, correlation, (joint**2).sum(axis=1), homogeneity]).T
+
+
+@cache
+def _glcm_weights(levels: int) -> Floats:
+    i, j = np.indices((levels, levels), float).reshape(2, -1)
+    return np.array([i, i**2, (i - j) ** 2, 1 / (1 + np.abs(i - j))])
 
 
 def _as_distribution(counts: Floats) -> Floats:

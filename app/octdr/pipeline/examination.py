@@ -7,6 +7,7 @@ from typing import Any
 
 import cv2
 import numpy as np
+from pydantic import TypeAdapter
 
 from octdr.anatomy import Boundary, Layer
 from octdr.arrays import Floats, Pixels
@@ -25,7 +26,6 @@ from octdr.result import (
     FrameResult,
     LayerResult,
     LesionOutline,
-    MarkerProbabilities,
     ModelInfo,
     Outcome,
     Priority,
@@ -42,6 +42,7 @@ from octdr.segmentation.quality import Problem
 OUTER = {Problem.TOO_LITTLE_MACULA, Problem.DISC_SCAN}
 """Not faults in a frame of a volume, most of whose frames lie away from the fovea."""
 _LAYER_NAMES, _MARKER_NAMES = list(Layer.__members__), [marker.value for marker in Marker]
+_LAYERS = TypeAdapter(list[LayerResult])
 
 
 @dataclass(frozen=True)
@@ -207,16 +208,14 @@ def _by_boundary(values: Floats) -> dict[str, Curve]:
 
 def _layers(judgement: Judgement) -> list[LayerResult]:
     verdict, axial_um = judgement.verdict, judgement.frame.info.axial_um
-    return [
-        LayerResult(
-            name=name,
-            dr_probability=probability,
-            thickness_px=round(rows, 2),
-            thickness_um=axial_um and round(rows * axial_um, 1),
-            marker_probabilities=MarkerProbabilities(
-                **dict(zip(_MARKER_NAMES, by_marker, strict=True))
-            ),
-        )
+    return _LAYERS.validate_python(
+        {
+            "name": name,
+            "dr_probability": probability,
+            "thickness_px": round(rows, 2),
+            "thickness_um": axial_um and round(rows * axial_um, 1),
+            "marker_probabilities": dict(zip(_MARKER_NAMES, by_marker, strict=True)),
+        }
         for name, probability, rows, by_marker in zip(
             _LAYER_NAMES,
             verdict.layer_probabilities.round(4).tolist(),
@@ -224,7 +223,7 @@ def _layers(judgement: Judgement) -> list[LayerResult]:
             verdict.marker_probabilities.round(4).tolist(),
             strict=True,
         )
-    ]
+    )
 
 
 def _markers(judgement: Judgement) -> tuple[dict[str, dict[str, list[float]]], dict[str, str]]:

@@ -25,9 +25,8 @@ _PARSERS: dict[Format, Callable[[io.BytesIO], Image.Image]] = {
 _PLAIN_MODES = ("L", "RGB", "I", "F", "I;16", "I;16B", "I;16L")
 _PNG_DEPTH_OFFSET = 24
 _STRIP_ROWS = 256
-_MIRRORED = (2, 4, 5, 7)
-_QUARTER_TURNS = {3: 2, 4: 2, 5: 1, 6: 3, 7: 3, 8: 1}
-"""These two set each EXIF orientation upright: first mirror, then turn anticlockwise."""
+_TRANSPOSED, _UPSIDE_DOWN, _MIRRORED = (5, 6, 7, 8), (3, 4, 7, 8), (2, 3, 6, 7)
+"""EXIF orientations. Undoing these three, in this order, sets each upright."""
 
 
 class ImageFile(Recording):
@@ -55,8 +54,9 @@ class ImageFile(Recording):
             samples = _flatten(self._image)
         # Pillow has turned a TIFF page by now, and has dropped its orientation.
         orientation = self._image.getexif().get(ExifTags.Base.Orientation, 1)
-        samples = samples[:, ::-1] if orientation in _MIRRORED else samples
-        return Frame(np.rot90(samples, _QUARTER_TURNS.get(orientation, 0)))
+        samples = samples.swapaxes(0, 1) if orientation in _TRANSPOSED else samples
+        down, across = (-1 if orientation in each else 1 for each in (_UPSIDE_DOWN, _MIRRORED))
+        return Frame(samples[::down, ::across])
 
 
 def _count_pages(image: Image.Image) -> int:

@@ -147,10 +147,10 @@ def _fourth_root(values: Floats, full_scale: float) -> Pixels:
 
 def is_black_on_white(grey: Pixels) -> bool:
     """White registration wedges can cover a third of a scan, so pure white is set aside."""
-    counts = np.bincount(_thinned(grey).ravel(), minlength=WHITE + 1)
-    shares = counts / counts.sum()
-    if shares[LIGHT:].sum() < MIN_LIGHT_SHARE:
+    sample = _thinned(grey).ravel()
+    if np.count_nonzero(sample >= LIGHT) < MIN_LIGHT_SHARE * len(sample):
         return False
+    shares = np.bincount(sample, minlength=WHITE + 1) / len(sample)
     dark, light = np.array_split(shares[WHITE - SATURATED + 1 : SATURATED], 2)
     return bool(light.sum() > dark.sum() or shares[SATURATED:].sum() > MAX_WEDGE_SHARE)
 

@@ -36,7 +36,7 @@ EDGE_SAMPLES = 200
 MIN_SEAM = 0.4
 """The step between two B-scans that touch, as a share of the contrast in depth."""
 MIN_SEAM_RATIO = 2.1
-"""The same step, over the largest near it. Single scans, real or simulated, reach 1.9."""
+"""That step, over the largest step near it. Single scans, real or simulated, reach 1.9."""
 _HALF_ROOTS = np.sqrt(np.arange(256, dtype=np.float32)) / 2
 
 
@@ -101,7 +101,7 @@ def _split_at_seam(grey: Pixels, box: Box) -> list[Box]:
     strip = grey[box.top : box.bottom - box.height % band, middle - 30 : middle + 30]
     # Eight depth profiles, 8 columns apart. A cursor or a vessel's shadow makes two steps, not one.
     profiles = cv2.resize(strip, (15, len(strip) // band), interpolation=cv2.INTER_AREA)[:, ::2]
-    steps = np.abs(np.diff(profiles.astype(np.float32))).mean(axis=0).tolist()
+    steps = (cv2.absdiff(profiles[:, 1:], profiles[:, :-1]).sum(axis=0) / len(profiles)).tolist()
     is_seam = steps[3] > MIN_SEAM_RATIO * (max(steps[:3] + steps[4:]) + 0.1)
     return [box._replace(right=middle), box._replace(left=middle)] if is_seam else [box]
 
