@@ -76,3 +76,11 @@ def test_an_ungradable_scan_counts_as_wrong():
     (score,) = compare_on("all", cohort, np.ones(len(cohort), bool), dr, variants).scores
     measured = [score.sensitivity, score.specificity, score.f1, score.accuracy]
     assert [estimate.value for estimate in measured] == pytest.approx([0.9] * 4)
+
+
+def test_an_ungradable_scan_is_scored_at_the_threshold():
+    cohort = made_up_cohort(patients=1)
+    cohort.gradable_views[4] = False
+    predictions = comparison.thresholded(np.arange(6) / 10, cohort, 0.15)
+    assert predictions.dr_probabilities.tolist() == [0, 0.1, 0.2, 0.3, 0.15, 0.5]
+    assert predictions.outcomes[:, 0].tolist() == ["no_dr", "no_dr", "dr", "dr", "ungradable", "dr"]

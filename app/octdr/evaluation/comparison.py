@@ -120,20 +120,16 @@ def predict_variants(training: Cohort, held_out: Cohort) -> dict[Variant, Predic
     examples = plain_set(known, known.diagnoses == Diagnosis.DR)
     encoders = fit_encoders(examples.inputs)
 
-    def thresholded(scores: Floats, threshold: float = EVEN_ODDS) -> Predictions:
-        scores = np.where(held_out.gradable, scores.ravel(), threshold)
-        return Predictions.of_scores(scores, scores >= threshold, held_out.gradable)
-
     def judged(classifier: Classifier) -> Predictions:
         scores = [classifier.judge(features, {}).dr_probability for features in tested]
-        return thresholded(np.array(scores), classifier.threshold)
+        return thresholded(np.array(scores), held_out, classifier.threshold)
 
     features, gradable = fitted.features[:, :1], fitted.gradable_views[:, :1]
     uncopied = replace(fitted, features=features, gradable_views=gradable)
     # With one site and no grades, the weights do no more than make the two classes equal.
     blank = np.full(len(fitted), "")
     departures = {
-        "the layer stack alone": thresholded(probability(default.stack(tested).overall)),
+        "the layer stack alone": thresholded(probability(default.stack(tested).overall), held_out),
         "without altered copies": judged(fit_classifier(uncopied)),
         "without site weights": judged(fit_classifier(replace(fitted, sites=blank, grades=blank))),
     }
@@ -144,9 +140,15 @@ def predict_variants(training: Cohort, held_out: Cohort) -> dict[Variant, Predic
     return {
         Variant("method", DEFAULT): judged(default),
         **{Variant("departure", name): each for name, each in departures.items()},
-        **{Variant(family, name): thresholded(scores) for family, name, scores in papers},
+        **{Variant(family, name): thresholded(scores, held_out) for family, name, scores in papers},
         **dict(_predict_grades(default, encoders, fitted, held_out)),
     }
+
+
+def thresholded(scores: Floats, cohort: Cohort, threshold: float = EVEN_ODDS) -> Predictions:
+    """An ungradable scan is put at the threshold."""
+    scores = np.where(cohort.gradable, scores.ravel(), threshold)
+    return Predictions.of_scores(scores, scores >= threshold, cohort.gradable)
 
 
 def _predict_grades(
