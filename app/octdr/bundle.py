@@ -72,7 +72,7 @@ class Bundle:
     def load(cls, folder: Path | None = None) -> Bundle:
         """Read and check a bundle; the shipped one by default."""
         folder = folder or Path(str(files("octdr_models")))
-        manifest = read_manifest(folder)
+        manifest = _read_manifest(folder)
         parts = {part: _read(folder / manifest.file_name(part)) for part in manifest.sha256}
         for part, data in parts.items():
             if _sha256(data) != manifest.sha256[part]:
@@ -146,14 +146,14 @@ def existing_manifest(folder: Path) -> Manifest | None:
     if not (folder / MANIFEST).exists():
         return None
     try:
-        return read_manifest(folder)
+        return _read_manifest(folder)
     except BundleError as error:
         raise BundleError(
             f"{folder / MANIFEST} is not one that this octdr can replace. Choose another folder."
         ) from error
 
 
-def read_manifest(folder: Path) -> Manifest:
+def _read_manifest(folder: Path) -> Manifest:
     path = folder / MANIFEST
     text = _read(path)
     try:

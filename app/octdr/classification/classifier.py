@@ -36,7 +36,7 @@ class Verdict:
     reasons: list[Reason]
     dr_probability: float
     margin: float
-    """In log-odds, how far the stronger of the two tests is past its threshold."""
+    """In log-odds, how far DR or other disease, whichever is higher, is past its threshold."""
     stack_probability: float
     layer_probabilities: Floats
     marker_probabilities: Floats

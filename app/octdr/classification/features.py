@@ -52,9 +52,7 @@ def layer_blocks(layer: Layer, marker: Marker) -> list[str]:
     bands = [band for band in holding(regional.BANDS) if band != "retina"]
     contrasts = [f"{a.name}/{b.name}.contrast" for a, b in regional.CONTRASTS if layer in (a, b)]
     related = {
-        Marker.THICKNESS: [
-            f"{band}.{name}" for band in bands for name in regional.BAND_MARKERS[:3]
-        ],
+        Marker.THICKNESS: [f"{band}.{name}" for band in bands for name in regional.OF_THICKNESS],
         Marker.TORTUOSITY: [f"{band}.ripple" for band in bands],
         Marker.REFLECTIVITY: contrasts,
         Marker.GIBBS_ENERGY: [f"{band}.spots" for band in holding(regional.SPOT_BANDS)],

@@ -106,6 +106,7 @@ class Encoder:
 
     block: str
     curves: int
+    """How many runs of nine percentiles the block starts with: tortuosity has two."""
     grid: Floats
     """The marker's values at which its CDF is read."""
     hidden: Linear

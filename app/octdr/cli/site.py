@@ -142,7 +142,7 @@ def train(
     bundle in --out, else from the shipped one.
     """
     from octdr.evaluation.adaptation import marker_version, read_sources, train_bundle
-    from octdr.evaluation.display import side_by_side
+    from octdr.evaluation.display import old_against_new
     from octdr.evaluation.predictions import Scheme
 
     scheme = Scheme(folds, pools=pools or [])
@@ -157,7 +157,7 @@ def train(
     bundle, new, old = train_bundle(base, cohort, method, scheme, runner, name, credits)
     bundle.save(out)
     if new and old:
-        print_table(side_by_side(new, old))
+        print_table(old_against_new(new, old))
     if new:
         _print_evaluation(new)
     for part in bundle.manifest.card.kept:

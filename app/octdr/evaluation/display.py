@@ -77,7 +77,7 @@ def evaluation_tables(evaluation: Evaluation, full: bool) -> list[Table]:
     return [table for table in tables if table.rows]
 
 
-def side_by_side(new: Evaluation, old: Evaluation) -> Table:
+def old_against_new(new: Evaluation, old: Evaluation) -> Table:
     """A newly trained bundle's figures, and those of the bundle that it would replace."""
     earlier = {figures.group: figures for figures in old.figures}
     names = ("auc", "sensitivity", "specificity")

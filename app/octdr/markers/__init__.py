@@ -26,9 +26,9 @@ class Markers:
     """The papers' four markers have a row a layer, made of 10th to 90th percentiles."""
 
     thickness: Floats
-    """(12, 9), in µm as told from the anatomy."""
+    """(12, 9), in µm by `Macula.ruler_axial_um`, whatever pixel size the file states."""
     tortuosity: Floats
-    """(12, 18), in 1/mm as told from the anatomy: the upper boundary, then the lower."""
+    """(12, 18), in 1/mm, also by estimated pixel sizes: the upper boundary, then the lower."""
     reflectivity: Floats
     """(12, 13): the percentiles, then GLCM contrast, correlation, energy and homogeneity."""
     gibbs_energy: Floats

@@ -21,7 +21,7 @@ BANDS = {
     "retina": (Boundary.ILM, Boundary.BM),
 }
 """Layers are joined where the boundary between them is faint or moves with the beam's angle."""
-BAND_MARKERS = ("zones", "asymmetry", "extremes", "ripple")
+OF_THICKNESS = ("zones", "asymmetry", "extremes")
 RADII_UM = np.arange(12.5, MACULA_RADIUS_UM, 25)
 ZONE_STARTS_UM = (0, 250, 750, 1500)
 SOFTENING_UM = 10.0
@@ -63,7 +63,7 @@ DARK_SOFTENING = 100.0
 """A tenth of the RPE's reflectivity: between two dark layers, contrast would be all noise."""
 
 NAMES = [
-    *(f"{band}.{marker}" for marker in BAND_MARKERS for band in BANDS),
+    *(f"{band}.{marker}" for marker in (*OF_THICKNESS, "ripple") for band in BANDS),
     *(f"{boundary.name}.bumps" for boundary in BUMPY),
     *(f"{lesion.name.lower()}.extent" for lesion in LESION_BANDS),
     *(f"{band}.spots" for band in SPOT_BANDS),
@@ -160,6 +160,6 @@ def _contrasts(macula: Macula) -> Floats:
     """
     bright, dark = np.maximum(macula.layer_reflectivity, 0).take(_CONTRASTS, axis=0)
     contrast = (bright - dark) / (bright + dark + DARK_SOFTENING)
-    low, median = macula.deciles_beside_pit(contrast).T[:5:4]
+    low, median = macula.deciles_beside_pit(contrast).T[[0, 4]]
     nearness = np.exp(-((macula.x_um / PIT_UM) ** 2)) + 1e-9
     return np.array([median, median - low, contrast @ nearness / nearness.sum()]).T

@@ -37,7 +37,8 @@ def grey_levels(reflectivity: Floats) -> Pixels:
 def find_cliques(grey: Pixels, first_rows: Ints, levels: int = GREY_LEVELS) -> Cliques:
     """`first_rows` is (layers + 1, columns): where each layer starts, and the last one ends.
 
-    Everything is in bytes, which wrap around: (layers + 2) x `levels` must be at most 256.
+    Codes are bytes, so (layers + 2) x `levels` must be at most 256. Subtracting a pixel's layer
+    code from its neighbour's code then wraps around, to `levels` or more, if their layers differ.
     """
     (height, width), layers = grey.shape, len(first_rows) - 1
     edges = np.zeros((layers + 3, width), int)
