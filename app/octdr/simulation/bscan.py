@@ -7,7 +7,7 @@ from numpy.random import Generator
 
 from octdr.anatomy import Boundary, ColumnKind, Layer
 from octdr.labelled import LabelledScan
-from octdr.simulation.disease import Condition, Edit, afflict, small_drusen
+from octdr.simulation.disease import Condition, Edit, afflict, small_cysts, small_drusen
 from octdr.simulation.eye import DISC_DISTANCE_UM, Eye, Section, aged, cut, myopic, random_eye
 from octdr.simulation.scanner import Scanner, random_scanner
 from octdr.simulation.tissue import Canvas, boundary_depths_um
@@ -41,6 +41,8 @@ def random_scan(rng: Generator) -> LabelledScan:
     edits: list[Edit] = [_wide_vessels]
     if condition in (Condition.HEALTHY, Condition.DRUSEN) and rng.random() < 0.3:
         edits.append(small_drusen)
+    if condition in (Condition.EARLY_DR, Condition.OEDEMA) and rng.random() < 0.5:
+        edits.append(small_cysts)
     x = rng.normal(0, rng.choice([150, 900], p=[0.7, 0.3]))
     # Most frames of a volume miss the pit, and most of those are healthy.
     y = rng.choice(
@@ -77,7 +79,7 @@ def scan_eye(
     kinds[(rows[Boundary.ILM] < 0) | (rows[Boundary.BM] > scanner.height - 1)] = ColumnKind.CUT_OFF
     kinds[section.disc > 0] = ColumnKind.DISC
     return LabelledScan(
-        pixels=scanner.image(canvas.reflectivity, rng),
+        pixels=scanner.image(canvas.draw(), rng),
         boundaries=np.where(kinds == ColumnKind.RETINA, rows, np.nan),
         column_kinds=kinds,
         lesions=canvas.lesions,

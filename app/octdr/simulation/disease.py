@@ -29,23 +29,38 @@ Edit = Callable[[Section, Generator], None]
 def afflict(section: Section, condition: Condition, rng: Generator) -> None:
     if condition is Condition.HEALTHY:
         return
-    _DISEASES[condition](section, rng)
+    DISEASES[condition](section, rng)
     if rng.random() < 0.2:
         _wrinkle_surface(section, rng)
 
 
 def small_drusen(section: Section, rng: Generator) -> None:
     """The first sign of macular degeneration: a few low bumps under an intact retina."""
-    for _ in range(rng.integers(1, 8)):
-        radius = log_uniform(rng, 35, 150)
-        shape = dome(section.x_um, rng.normal(0, 1100), radius, rng.uniform(0.8, 1.6))
-        height = 10 + radius * rng.uniform(0.1, 0.35)
+    for _ in range(rng.integers(1, 7)):
+        radius = log_uniform(rng, 35, 220)
+        shape = dome(section.x_um, rng.normal(0, 1000), radius, rng.uniform(0.8, 2))
+        height = 10 + min(radius, 130) * log_uniform(rng, 0.04, 0.3)
         section.elevation_um = np.maximum(section.elevation_um, height * shape)
-    section.elevation_brightness = rng.uniform(0.5, 0.9)
-    _drape_over(section, section.elevation_um, rng)
-    section.thickness_um[Layer.ONL] -= np.minimum(
-        rng.uniform(0, 0.7) * section.elevation_um, section.thickness_um[Layer.ONL] / 2
-    )
+    section.elevation_brightness = rng.uniform(0.5, 0.95)
+    outer_um = section.thickness_um[Layer.OPL : Layer.RPE].sum(axis=0) + 1
+    absorbed = np.minimum(rng.uniform(0.7, 1) * section.elevation_um / outer_um, 0.6)
+    section.thickness_um[Layer.OPL : Layer.RPE] *= 1 - absorbed
+    _fade_photoreceptors(section, np.tanh(section.elevation_um / 40), rng)
+
+
+def small_cysts(section: Section, rng: Generator) -> None:
+    """A cluster of them in the middle layers, with hardly any swelling."""
+    cluster = rng.normal(0, 1000)
+    for _ in range(rng.integers(1, 7)):
+        layer = Layer(
+            rng.choice([Layer.GCL, Layer.INL, Layer.OPL, Layer.ONL], p=[0.1, 0.45, 0.25, 0.2])
+        )
+        centre, radius = rng.normal(cluster, 250), log_uniform(rng, 22, 100)
+        room_um = 0.35 * radius * bell(section.x_um, centre, 2.5 * radius)
+        inner = section.thickness_um[: Layer.ELM]
+        inner *= 1 - np.minimum(rng.uniform(0.5, 1) * room_um / (inner.sum(axis=0) + 1), 0.5)
+        section.thickness_um[layer] += room_um
+        section.cysts.append((layer, centre, radius))
 
 
 def _early_dr(section: Section, rng: Generator) -> None:
@@ -234,7 +249,7 @@ def _wrinkle_surface(section: Section, rng: Generator) -> None:
     section.membrane = rng.uniform(0.7, 1.05) * extent
 
 
-_DISEASES: dict[Condition, Edit] = {
+DISEASES: dict[Condition, Edit] = {
     Condition.EARLY_DR: _early_dr,
     Condition.OEDEMA: _oedema,
     Condition.DRUSEN: _drusen,

@@ -49,6 +49,8 @@ class Eye:
     curvature: float
     choroid: float = 1
     """Scales the choroid's thickness."""
+    sclera: float = 0
+    """Its brightness, where it shows."""
 
     def thickness_um(self, x_um: Floats, y_um: float) -> Floats:
         """(12, columns): the exact healthy thickness along one scan line."""
@@ -90,7 +92,8 @@ def myopic(eye: Eye, rng: Generator) -> Eye:
         profiles_um=eye.profiles_um * thinning,
         tilt=rng.normal(0, 0.13),
         curvature=rng.uniform(1e-5, 6e-5),
-        choroid=rng.uniform(0.2, 0.7),
+        choroid=rng.uniform(0.12, 0.6),
+        sclera=rng.uniform(0.55, 1.1),
     )
 
 
@@ -101,7 +104,8 @@ def aged(eye: Eye, rng: Generator) -> Eye:
     profiles[Layer.RPE] *= rng.uniform(0.95, 1.2)
     bands = brightness[Layer.EZ : Layer.RPE]
     bands += rng.uniform(0.1, 0.55) * (0.72 - bands)
-    return replace(eye, profiles_um=profiles, brightness=brightness, choroid=rng.uniform(0.4, 0.8))
+    choroid, sclera = rng.uniform(0.3, 0.8), rng.uniform(0.3, 0.9)
+    return replace(eye, profiles_um=profiles, brightness=brightness, choroid=choroid, sclera=sclera)
 
 
 @dataclass
@@ -129,6 +133,7 @@ class Section:
     membrane_gap_um: Floats
     """How far that membrane stands off the retina."""
     choroid: float = 1
+    sclera: float = 0
     subretinal_brightness: float = 0.05
     elevation_brightness: float = 0.5
     cysts: list[tuple[Layer, float, float]] = field(default_factory=list)
@@ -153,7 +158,7 @@ def cut(eye: Eye, x_um: Floats, y_um: float, rng: Generator) -> Section:
     if rng.random() < 0.12:  # A dome, a staphyloma or a slip of the eye.
         bm += rng.normal(0, 90) * bell(x_um, rng.normal(0, 1800), rng.uniform(400, 1500))
     section = Section(x_um, thickness, brightness, bm, *np.zeros((6, len(x_um))))
-    section.choroid = eye.choroid
+    section.choroid, section.sclera = eye.choroid, eye.sclera
     _add_disc(section, eye, y_um, rng)
     return section
 

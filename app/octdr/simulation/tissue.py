@@ -6,12 +6,14 @@ from numpy.random import Generator
 
 from octdr.anatomy import Boundary, Layer, Lesion
 from octdr.arrays import Floats, Mask, Pixels
-from octdr.simulation.eye import Section
+from octdr.simulation.eye import BRIGHTNESS, Section
 from octdr.simulation.randomness import bell, dome, log_uniform, ripple, texture
 
 VISIBLE_LESION_UM = 8
 FLUID_BRIGHTNESS = 0.3
 """Anything brighter under the retina is tissue, not fluid."""
+SPACES = [Layer.IZ, len(Layer)]
+"""Where the spaces under the photoreceptors and under the RPE go among the layers."""
 
 
 def boundary_depths_um(section: Section) -> Floats:
@@ -34,7 +36,13 @@ class Canvas:
         self._shape = (height, rows.shape[1])
         self._y = np.arange(height, dtype=np.float32)[:, None]
         self.lesions: Pixels = np.zeros(self._shape, np.uint8)
-        self.reflectivity = self._layers()
+        fluid_top = self._rows[Boundary.OPR_IZ] - section.subretinal_um / axial_um
+        mound_top = self._rows[Boundary.BM] - section.elevation_um / axial_um
+        self.edges = np.insert(self._rows, SPACES, [fluid_top, mound_top], axis=0)
+        """The boundaries, and the top of each of the two spaces among them."""
+        self.reflectivity = self._layers(fluid_top, mound_top)
+
+    def draw(self) -> Floats:
         self._choroid()
         self._disc()
         self._cysts()
@@ -42,17 +50,24 @@ class Canvas:
         self._vessels()
         self._wide_vessels()
         self._vitreous()
+        return self.reflectivity
 
-    def _layers(self) -> Floats:
+    def draw_over(self, tissue: Floats) -> Floats:
+        """Add only the disease, to healthy `tissue` whose layers lie at `edges`."""
+        change = np.insert(self._section.brightness - BRIGHTNESS[:, None], SPACES, 0, axis=0)
+        tissue = tissue + 0.7 * _bands(self.edges, change, len(tissue))
+        spaces = cv2.GaussianBlur((self.lesions > 0).astype(np.float32), (0, 0), 0.8)
+        self.reflectivity = tissue + spaces * (self.reflectivity - tissue)
+        self._cysts()
+        self._foci()
+        return self.reflectivity
+
+    def _layers(self, fluid_top: Floats, mound_top: Floats) -> Floats:
         section, rows = self._section, self._rows
-        fluid_top = rows[Boundary.OPR_IZ] - section.subretinal_um / self._axial_um
-        mound_top = rows[Boundary.BM] - section.elevation_um / self._axial_um
         brightness = section.brightness.copy()
         brightness[Layer.IZ] -= 0.3 * np.tanh(section.subretinal_um / 30) * self._rng.random()
         spaces = [[section.subretinal_brightness], [section.elevation_brightness]]
-        places = [Layer.IZ, len(Layer)]
-        edges = np.insert(rows, places, [fluid_top, mound_top], axis=0)
-        image = _bands(edges, np.insert(brightness, places, spaces, axis=0), self._shape[0])
+        image = _bands(self.edges, np.insert(brightness, SPACES, spaces, axis=0), self._shape[0])
 
         is_fluid = section.subretinal_brightness < FLUID_BRIGHTNESS
         under_retina = Lesion.SUBRETINAL_FLUID if is_fluid else Lesion.DEPOSIT
@@ -91,6 +106,9 @@ class Canvas:
         choroid = light.astype(np.float32) * fading * stroma
         choroid *= 1 - rng.uniform(0.1, 0.55) * lumens
         choroid *= 1 - rng.uniform(0, 0.3) * self._line(self._rows[Boundary.BM] + 2, 9)
+        if section.sclera:  # Under a thin choroid it is as bright as an RPE.
+            sclera = section.sclera * _fading(depth, rng.uniform(250, 600), 2)
+            choroid += np.clip(5 * (share - 0.9), 0, 1) * (sclera - choroid)
         self.reflectivity += choroid * np.clip(depth / self._axial_um + 0.5, 0, 1)
 
     def _disc(self) -> None:
@@ -181,12 +199,12 @@ class Canvas:
         rng, x, ilm = self._rng, self._section.x_um, self._rows[Boundary.ILM]
         reflex = rng.uniform(0, 1) * bell(x, 0, 60) + rng.uniform(0.4, 0.85)
         skin = np.minimum(np.maximum(reflex, self._section.membrane), 1.1).astype(np.float32)
-        above = self._y < ilm - 1
         lit = skin * self._line(ilm + 3 / self._axial_um, 4.5)
         if self._section.membrane_gap_um.any():
             lifted = ilm - self._section.membrane_gap_um / self._axial_um
             lit = np.maximum(0.8 * lit, self._section.membrane * self._line(lifted, 6))
         self.reflectivity = np.maximum(self.reflectivity, lit)
+        above = self._y < ilm - 1
         if rng.random() < 0.35:
             lift = rng.uniform(10, 300) * (0.6 + 0.6 * ripple(rng, x, 1800))
             sigma = 350 / self._lateral_um

@@ -134,7 +134,7 @@ def random_overlay(scan: LabelledScan, rng: Generator) -> Pixels:
 
 def with_overlay(view: Floats, opacity: Floats, rng: Generator) -> Floats:
     """`opacity` runs from 0 to 1. Lines in several colours reach the networks as several greys."""
-    grey = rng.choice([255, rng.uniform(60, 255), 0], p=[0.45, 0.43, 0.12])
+    grey = rng.choice([255, rng.uniform(60, 255), 0], p=[0.42, 0.33, 0.25])
     if rng.random() < 0.2:
         grey = np.clip(150 + 70 * texture(rng, (len(view), 1), (10, 1)), 20, 255)
     return np.asarray(view + opacity * (grey - view), np.float32)

@@ -9,6 +9,8 @@ from numpy.random import Generator
 from octdr.anatomy import Boundary
 from octdr.labelled import LabelledScan
 from octdr.simulation import random_scan
+from octdr.simulation.disease import DISEASES, Condition, small_cysts, small_drusen
+from octdr.simulation.graft import can_graft, graft
 from octdr.training.segmenter import augment, examples
 from octdr.training.segmenter.examples import Example
 from octdr.training.segmenter.scans import RealScans
@@ -18,9 +20,10 @@ LOCATOR_BATCH = 16
 BLANKS_IN_BATCH = 2
 REUSE = 12
 """Simulating a scan costs more than learning from it, so each gives this many examples."""
-TRACER_MIX = (0.34, 0.27, 0.13, 0.26)
-LOCATOR_MIX = (0.46, 0.08, 0.08, 0.38)
-"""Shares of simulated, drawn, healthy and other scans; a missing kind's share is spread."""
+TRACER_MIX = (0.26, 0.17, 0.27, 0.12, 0.18)
+LOCATOR_MIX = (0.48, 0.02, 0.08, 0.08, 0.34)
+"""Shares of simulated, grafted, drawn, healthy and other scans."""
+GRAFTS = [small_drusen, small_drusen, small_cysts, small_cysts, DISEASES[Condition.EARLY_DR]]
 TURNED_SHARE = 0.12
 
 
@@ -46,14 +49,19 @@ def locator_batches(real: RealScans, rng: Generator) -> Iterator[list[Example]]:
 
 
 def _scan_stream(real: RealScans, mix: Sequence[float], rng: Generator) -> Iterator[LabelledScan]:
-    simulated = deque([_simulate(rng)], maxlen=400)
-    sources = (simulated, real.drawn, real.healthy, real.others)
-    shares = np.array(mix) * [bool(source) for source in sources]
+    hosts = [scan for scan in real.healthy if can_graft(scan)]
+    makers = [
+        lambda: _simulate(rng),
+        lambda: graft(hosts[rng.integers(len(hosts))], GRAFTS[rng.integers(len(GRAFTS))], rng),
+    ]
+    made = [deque[LabelledScan](maxlen=400) for _ in makers]
+    sources = (*made, real.drawn, real.healthy, real.others)
+    shares = np.array(mix) * [True, bool(hosts), *map(bool, sources[len(made) :])]
     while True:
-        source = sources[rng.choice(len(sources), p=shares / shares.sum())]
-        if source is simulated and rng.random() < max(1 / REUSE, 1 - len(simulated) / 100):
-            simulated.append(_simulate(rng))
-        scan = source[int(rng.integers(len(source)))]
+        kind = rng.choice(len(sources), p=shares / shares.sum())
+        if kind < len(made) and rng.random() < max(1 / REUSE, 1 - len(made[kind]) / 100):
+            made[kind].append(makers[kind]())
+        scan = sources[kind][rng.integers(len(sources[kind]))]
         if _is_outlined(scan) and rng.random() < TURNED_SHARE:
             scan = augment.turned(scan, rng)
         if _is_outlined(scan):

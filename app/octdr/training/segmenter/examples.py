@@ -35,8 +35,6 @@ class Example:
     fovea_slack: float = 0
     overlaid: Floats | None = None
     """The tracer's: 1 in each cell that an overlay covers, else 0."""
-    clean: Floats | None = None
-    """The cells as they were without it."""
 
 
 @dataclass(frozen=True)
@@ -99,7 +97,7 @@ def tracer_example(crop: Crop, rng: Generator) -> Example:
         paired = replace(window, columns=window.paired_columns, tops=window.to_image(np.zeros(1)))
         lesions = paired.sample_labels(scan.lesions)
         lesions[:, (kinds == ColumnKind.NOTHING) | (kinds == ColumnKind.DISC)] = 0
-    return Example(image, rows, kinds, lesions, overlaid=overlaid, clean=views.cells(clean))
+    return Example(image, rows, kinds, lesions, overlaid=overlaid)
 
 
 def _overlaid(
@@ -144,9 +142,9 @@ def locator_example(scan: LabelledScan, rng: Generator) -> Example:
         kinds = np.where(np.isin(kinds, [ColumnKind.DISC, ColumnKind.CUT_OFF]), UNKNOWN, kinds)
         kinds[kinds == ColumnKind.RETINA] = ColumnKind.UPSIDE_DOWN
         return Example(views.standardise(view, view)[::-1], rows * np.nan, kinds)
-    if turn < 0.10:  # On its side, or black on white: neither can be traced as it stands.
+    if turn < 0.115:  # On its side, or black on white: neither can be traced as it stands.
         return blank_example(
-            np.asarray(cv2.resize(view.T, view.shape[::-1]), float) if turn < 0.09 else 255 - view
+            np.asarray(cv2.resize(view.T, view.shape[::-1]), float) if turn < 0.105 else 255 - view
         )
     slack = scan.fovea_slack / (2 * window.column_step)
     return Example(views.standardise(view, view), rows, kinds, None, estimates, slack)

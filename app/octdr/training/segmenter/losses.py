@@ -10,12 +10,13 @@ from torch.nn import functional
 from octdr.anatomy import ColumnKind, Lesion
 from octdr.labelled import UNKNOWN, UNSURE
 from octdr.segmentation.views import Estimate
+from octdr.training.networks import as_batch
 from octdr.training.segmenter.examples import Example
 from octdr.training.segmenter.network import STRIDE, BoundaryNet, Outputs, every_row
 
 LESION_WEIGHT, OVERLAY_WEIGHT = 25.0, 20.0
 """Both cover few pixels, so their mean loss would otherwise be lost beside the boundaries'."""
-RARITY = torch.tensor([1.5, 4.0, 1.0, 2.0])[:, None, None]
+RARITY = torch.tensor([1.0, 4.0, 1.0, 2.5])[:, None, None]
 DICE_CELLS = 8.0
 """Added to both sides of a Dice score: false cells begin to count at about this many."""
 ESTIMATE_WEIGHTS = torch.tensor([4.0, 4.0, 1.0])
@@ -28,7 +29,7 @@ def tracer_loss(network: BoundaryNet, batch: Sequence[Example]) -> Tensor:
         outputs.column_values[:, 0], is_retina, weight=(kinds != UNKNOWN).float()
     )
     maps = _lesion_loss(outputs, batch) + _overlay_loss(outputs, batch)
-    return _depth_loss(outputs, batch, error_weight=1.2) + 0.5 * presence + maps
+    return _depth_loss(outputs, batch, error_weight=1.8) + 0.5 * presence + maps
 
 
 def locator_loss(network: BoundaryNet, batch: Sequence[Example]) -> Tensor:
@@ -45,8 +46,7 @@ def locator_loss(network: BoundaryNet, batch: Sequence[Example]) -> Tensor:
 
 
 def _run(network: BoundaryNet, batch: Sequence[Example]) -> Outputs:
-    images = _stack([example.image.T for example in batch])[:, None].float()
-    outputs: Outputs = network(images.contiguous(memory_format=torch.channels_last))
+    outputs: Outputs = network(as_batch([example.image.T[None] for example in batch]))
     return outputs
 
 
@@ -95,13 +95,10 @@ def _lesion_loss(outputs: Outputs, batch: Sequence[Example]) -> Tensor:
 
 
 def _overlay_loss(outputs: Outputs, batch: Sequence[Example]) -> Tensor:
-    """Which cells are covered, and the L1 error of what is put in their place."""
     overlaid = _stack([e.overlaid.T for e in batch if e.overlaid is not None]).float()
-    clean = _stack([e.clean.T for e in batch if e.clean is not None]).float()
     covered = overlaid.nan_to_num()
-    entropy = _entropy(every_row(outputs.overlay_logits), covered, ~overlaid.isnan() + 2 * covered)
-    error = ((every_row(outputs.clean) - clean).abs() * covered).sum() / (covered.sum() + 500)
-    return OVERLAY_WEIGHT * entropy + 0.5 * error
+    weights = ~overlaid.isnan() + 2 * covered
+    return OVERLAY_WEIGHT * _entropy(every_row(outputs.overlay_logits), covered, weights)
 
 
 def _entropy(logits: Tensor, targets: Tensor, weights: Tensor) -> Tensor:

@@ -1,7 +1,5 @@
 """The U-Net that both segmentation networks use, read from and written to ONNX."""
 
-import io
-import warnings
 from itertools import pairwise
 from typing import NamedTuple
 
@@ -12,6 +10,7 @@ from torch.nn import functional
 
 from octdr.anatomy import Boundary, Lesion
 from octdr.segmentation.views import OVERVIEW_SHAPE, Estimate
+from octdr.training import networks
 
 WIDTHS = (16, 24, 40, 64, 64)
 LEVELS = (3, 2, 1, 0)
@@ -35,8 +34,6 @@ class Outputs(NamedTuple):
     lesion_logits: Tensor
     overlay_logits: Tensor
     """A channel for each input row of the cell: whether an overlay covers it."""
-    clean: Tensor
-    """Likewise: what lies under the overlay."""
 
 
 def _convolve(inputs: int, outputs: int, kernel: Kernel = (3, 3), stride: int = 1) -> nn.Sequential:
@@ -64,7 +61,7 @@ class BoundaryNet(nn.Module):
         """
         super().__init__()
         stem, bottom, *merges = kernels
-        self.split, pairs = [*maps[:2], sum(maps[2:])], list(pairwise(WIDTHS))
+        self.split, pairs = maps, list(pairwise(WIDTHS))
         # Declared in the order that they run, which `start_from` relies on.
         self.stem = _convolve(1, WIDTHS[0], stem, STRIDE)
         self.down = nn.ModuleList(
@@ -87,8 +84,8 @@ class BoundaryNet(nn.Module):
         )
         self.head = nn.Conv2d(features, sum(maps), 1)
         # The trunk has no room to carry each pixel's own grey to the overlay's maps.
-        self.detail = _detail(sum(maps[2:])) if maps[2] else None
-        nn.init.constant_(self.head.get_parameter("bias")[maps[0] : sum(maps[:3])], RARE)
+        self.detail = _detail(maps[2]) if maps[2] else None
+        nn.init.constant_(self.head.get_parameter("bias")[maps[0] :], RARE)
 
     def forward(self, image: Tensor) -> Outputs:
         levels = [self.stem(image)]
@@ -107,18 +104,18 @@ class BoundaryNet(nn.Module):
         depths, lesions, overlay = self.head(levels[0]).contiguous().split(self.split, 1)
         if self.detail:
             overlay = overlay + self.detail(image)
-        return Outputs(depths, columns[..., 0], lesions, overlay[:, :STRIDE], overlay[:, STRIDE:])
+        return Outputs(depths, columns[..., 0], lesions, overlay)
 
 
 def new_locator() -> BoundaryNet:
     kernels = [(4, 4), (5, 5), (3, 3), (3, 3), (3, 3), (1, 3)]
-    return BoundaryNet([2, 0, 0, 0], max(Estimate) + 1, 16, kernels)
+    return BoundaryNet([2, 0, 0], max(Estimate) + 1, 16, kernels)
 
 
 def new_tracer() -> BoundaryNet:
     """It runs on every frame of a volume, so most of its decoder looks one way at a time."""
     kernels = [(4, 6), (5, 1), (3, 3), (3, 1), (1, 3), (1, 3)]
-    return BoundaryNet([len(Boundary), len(Lesion), STRIDE, STRIDE], 1, 24, kernels)
+    return BoundaryNet([len(Boundary), len(Lesion), STRIDE], 1, 24, kernels)
 
 
 @torch.no_grad()
@@ -151,14 +148,13 @@ class _Served(nn.Module):
         outputs = self.network(image[None, None])
         mass = outputs.depth_logits.softmax(-1)
         depths = torch.arange(mass.shape[-1], dtype=torch.float32) * STRIDE + (STRIDE - 1) / 2
-        rows = (mass * depths).sum(-1)
+        rows = mass @ depths
         spread = (mass * (depths - rows[..., None]).abs()).sum(-1)
         answers = rows[0], spread[0], outputs.column_values[0]
         if not self.network.detail:
             return answers
         lesions = functional.interpolate(outputs.lesion_logits[0].sigmoid(), scale_factor=STRIDE)
-        added = (image[::2] + image[1::2]) / 2 - every_row(outputs.clean)
-        return *answers, lesions, (added * (every_row(outputs.overlay_logits) > 0))[0]
+        return *answers, lesions, every_row(outputs.overlay_logits)[0]
 
 
 def every_row(maps: Tensor) -> Tensor:
@@ -167,17 +163,11 @@ def every_row(maps: Tensor) -> Tensor:
 
 
 def export(network: BoundaryNet) -> bytes:
-    names, file = ["rows", "spread", "column_values", "lesions", "overlay"], io.BytesIO()
-    with warnings.catch_warnings():
-        # The newer exporter embeds source paths in the file, and needs one more dependency.
-        warnings.simplefilter("ignore", DeprecationWarning)
-        torch.onnx.export(
-            _Served(network).eval(),
-            (torch.zeros(OVERVIEW_SHAPE[::-1]),),
-            file,  # type: ignore[arg-type]
-            input_names=["image"],
-            output_names=names if network.detail else names[:3],
-            dynamic_axes={"image": {0: "columns", 1: "rows"}},
-            dynamo=False,
-        )
-    return file.getvalue()
+    names = ["rows", "spread", "column_values", "lesions", "overlay"]
+    return networks.export(
+        _Served(network),
+        "image",
+        OVERVIEW_SHAPE[::-1],
+        output_names=names if network.detail else names[:3],
+        dynamic_axes={"image": {0: "columns", 1: "rows"}},
+    )

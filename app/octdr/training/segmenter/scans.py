@@ -17,6 +17,7 @@ from octdr.labelled import UNKNOWN, UNSURE, LabelledScan
 from octdr.reading import open_recording
 from octdr.segmentation import ruler
 from octdr.segmentation.curves import bridge, smooth
+from octdr.segmentation.locator import Overview
 from octdr.segmentation.network import NetworkSegmenter, Segmentation
 from octdr.training.manifest import Diagnosis, Entry
 from octdr.training.views import mirrored, resized
@@ -103,6 +104,11 @@ def model_label(
     if sure[[Boundary.ILM, Boundary.BM]].mean(axis=1).min() < MIN_LABELLED_SHARE:
         return None
     rows, kinds = (one.rows + other.rows) / 2, _column_kinds(plain, mirror, sure)
+    maps, raised = _lesion_maps(plain, mirror, pixels.shape), _raised(rows, plain.overview)
+    # A lesion under a level RPE is a thin choroid, and the teacher's BM is then the sclera.
+    under_retina = maps[:, [Lesion.SUBRETINAL_FLUID, Lesion.DEPOSIT]].max(axis=(0, 2))
+    mistaken = (under_retina[0] > 0.5) & healthy | (under_retina[1] > 0.3) & (healthy | ~raised)
+    sure[Boundary.NFL_GCL :, mistaken] = False
     scan = LabelledScan(
         pixels=pixels,
         boundaries=np.where(sure & (kinds == ColumnKind.RETINA), rows, np.nan),
@@ -112,9 +118,9 @@ def model_label(
         lateral_um=(plain.overview.lateral_um + mirror.overview.lateral_um) / 2,
     )
     if not healthy:
-        lesions = _agreed_lesions(_lesion_maps(plain, mirror, pixels.shape))
-        missed = (lesions == 0) & (_bulges(rows, scan) | np.isnan(rows[0]))
-        lesions[missed | _misplaced(lesions, rows, sure)] = UNSURE
+        lesions = _agreed_lesions(maps)
+        missed = (lesions == 0) & (_may_hide_lesions(rows, raised, scan) | np.isnan(rows[0]))
+        lesions[missed | _misplaced(lesions, rows, sure) | mistaken] = UNSURE
         scan = replace(scan, lesions=lesions)
     return _with_fovea(scan, plain, mirror, rows)
 
@@ -192,12 +198,19 @@ def _misplaced(lesions: Pixels, rows: Floats, sure: Mask) -> Mask:
     return misplaced
 
 
-def _bulges(rows: Floats, scan: LabelledScan) -> Mask:
-    top, rpe, bm = (bridge(rows[b]) for b in (Boundary.MZ_EZ, Boundary.IZ_RPE, Boundary.BM))
-    rise_um = (smooth(rpe, 250 / scan.lateral_um) - rpe) * scan.axial_um
-    raised = ndimage.maximum_filter1d(rise_um, round(150 / scan.lateral_um) + 1) > BULGE_UM
+def _raised(rows: Floats, overview: Overview) -> Mask:
+    """The columns in which the RPE rises above its surroundings."""
+    rpe = bridge(rows[Boundary.IZ_RPE])
+    rise_um = (smooth(rpe, 250 / overview.lateral_um) - rpe) * overview.axial_um
+    reach = round(150 / overview.lateral_um) + 1
+    return np.asarray(ndimage.maximum_filter1d(rise_um, reach) > BULGE_UM)
+
+
+def _may_hide_lesions(rows: Floats, raised: Mask, scan: LabelledScan) -> Mask:
+    """Where a teacher misses small lesions: cysts in the middle layers, drusen in a bulge."""
     y = np.arange(len(scan.pixels))[:, None]
-    return np.asarray(raised & (y > top) & (y < bm + 30 / scan.axial_um))
+    bulge = raised & (y > rows[Boundary.MZ_EZ]) & (y < rows[Boundary.BM] + 30 / scan.axial_um)
+    return np.asarray(bulge | (y > rows[Boundary.IPL_INL]) & (y < rows[Boundary.OPL_ONL]))
 
 
 def _read(path: Path) -> Pixels | None:
