@@ -1,6 +1,6 @@
 """The default segmenter: locate the retina, flatten it, then trace it at a fixed scale."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import cv2
@@ -12,14 +12,16 @@ from octdr.segmentation import views
 from octdr.segmentation.boundaries import Boundaries
 from octdr.segmentation.curves import smooth
 from octdr.segmentation.locator import Locator, Overview, refine_fovea
-from octdr.segmentation.runtime import Network
+from octdr.segmentation.runtime import Network, Prediction
 from octdr.segmentation.window import Window, spread_over
 
 STRIP_COLUMNS = (256, 576)
 MIN_LOCATED_COLUMNS = 4
 MIN_RUN_COLUMNS = 13
 """Shorter stretches of retina, about 0.3 mm, are mistakes."""
-MAX_CLEAN_OVERLAY_SHARE = 0.02
+MIN_OVERLAY_SHARE, MAX_HARMLESS_OVERLAY_SHARE = 0.008, 0.03
+INPAINTING_PASSES = 2
+"""Each removes either bright lines or dark ones."""
 HALF_CONFIDENCE_ROWS = 2.5
 """The spread at which confidence is one half: 10 µm."""
 
@@ -35,14 +37,25 @@ class Segmentation:
     window: Window
     lesions: Floats
     """(lesions, traced columns, strip rows): probabilities."""
-    overlay_share: float = 0
-    """The share of the retina's cells that an overlay covered, and that the tracer restored."""
-    overlay_is_dark: bool = False
-    """The tracer notices dark lines, but cannot restore what they cover."""
+    overlay: Floats
+    """(traced columns, strip rows): the log-odds that a drawn line or text covers each cell.
+    Empty from a format 1 tracer."""
+    inpainted: bool = False
+    """Whether an overlay was removed first. `overlay` is then what is left of it."""
+
+    @cached_property
+    def overlay_share(self) -> float:
+        """Of the cells from the ILM to BM."""
+        if not (covered := self.overlay > 0).any():
+            return 0
+        ilm, bm = self.window.from_image(self.boundaries.rows[[0, -1]])[..., None]
+        y = np.arange(covered.shape[1])
+        retina = (y >= ilm - 1) & (y <= bm + 1)
+        return float((covered & retina).sum() / max(retina.sum(), 1))
 
     @property
     def has_overlay(self) -> bool:
-        return self.overlay_share > MAX_CLEAN_OVERLAY_SHARE
+        return self.overlay_share > MAX_HARMLESS_OVERLAY_SHARE
 
     @cached_property
     def x_um(self) -> Floats:
@@ -64,7 +77,13 @@ class NetworkSegmenter:
         return self.segment(pixels).boundaries
 
     def segment(self, pixels: Pixels) -> Segmentation:
-        return self.trace(pixels, self.locate(pixels))
+        segmentation = self.trace(pixels, self.locate(pixels))
+        for _ in range(INPAINTING_PASSES):
+            if segmentation.overlay_share < MIN_OVERLAY_SHARE:
+                break
+            pixels = _inpainted(pixels, segmentation)
+            segmentation = replace(self.trace(pixels, self.locate(pixels)), inpainted=True)
+        return segmentation
 
     def trace(self, pixels: Pixels, overview: Overview) -> Segmentation:
         located = overview.kinds[ColumnKind.RETINA] > 0.5
@@ -78,8 +97,7 @@ class NetworkSegmenter:
         window = views.strip_window(columns, ilm, bm, views.STRIP_AXIAL_UM / overview.axial_um)
         strip = window.sample(pixels)
         tissue = views.retina_sample(strip, window, ilm, bm)
-        view = views.standardise(strip, tissue)
-        traced = self._tracer(view)
+        traced = self._tracer(views.standardise(strip, tissue))
 
         confidence = 1 / (1 + (traced.spread / HALF_CONFIDENCE_ROWS) ** 2)
         rows = window.to_image(_tidy(traced.rows, confidence))
@@ -88,27 +106,30 @@ class NetworkSegmenter:
         gaps = np.where(_long_runs(present), 0, np.nan)
         boundaries = Boundaries(window.paired_columns, rows + gaps, confidence + gaps)
         fovea = refine_fovea(boundaries, overview)
-        cells, share, dark = views.cells(strip), 0.0, False
-        if traced.overlay.any():
-            (mean, spread), covered = views.levels(tissue), traced.overlay.T != 0
-            # From the view, not the strip: standardising clips a white line on a dim scan.
-            restored = mean + spread * (views.cells(view) - traced.overlay.T)[covered]
-            around = cv2.medianBlur(cells.astype(np.float32), 5)
-            dark = bool((cells - around)[covered].mean() < 0)
-            cells[covered] = restored.clip(0, 255)
-            share = _retinal_share(covered, window.from_image(boundaries.rows[[0, -1]]))
-        return Segmentation(overview, boundaries, fovea, cells, window, traced.lesions, share, dark)
+        return Segmentation(
+            overview, boundaries, fovea, views.cells(strip), window, traced.lesions, traced.overlay
+        )
 
 
-def _retinal_share(marked: Mask, outline: Floats) -> float:
-    y = np.arange(len(marked))[:, None]
-    retina = (y >= outline[0] - 1) & (y <= outline[1] + 1)
-    return float(marked[retina].mean()) if retina.any() else 0.0
+def _inpainted(pixels: Pixels, segmentation: Segmentation) -> Pixels:
+    """The tracer's cells are coarser than a line. Within them, the line is what stands out most
+    from the median, and only those pixels are replaced, so that the speckle around it stays.
+    """
+    window, covered = segmentation.window, (segmentation.overlay > -1).astype(np.float32)
+    near = window.maps_to_image(covered[None], pixels.shape)[0] > 0.1
+    size = 2 * round(2.6 * max(window.row_step, 1)) + 1
+    excess = (pixels.astype(np.float32) - cv2.medianBlur(pixels, size)) * near
+    excess *= np.sign((excess**3).sum())
+    peak = cv2.dilate(excess, np.ones((3, 2 * size + 1)))
+    drawn = excess > np.maximum(0.4 * peak, 0.8 * excess[near].std())
+    clear = np.where(drawn, np.float32(1e-5), 1)
+    total, weight = (cv2.GaussianBlur(each, (0, 0), 0.7) for each in (pixels * clear, clear))
+    return np.where(drawn, np.rint(total / weight), pixels).astype(np.uint8)
 
 
 def _without_retina(overview: Overview) -> Segmentation:
     window, lesions = Window.whole((1, 4), (1, 4)), np.zeros((len(Lesion), 2, 1))
-    return Segmentation(overview, Boundaries.absent(), np.nan, np.zeros((1, 2)), window, lesions)
+    return Segmentation(overview, Boundaries.absent(), np.nan, np.zeros((1, 2)), window, lesions, lesions[0])
 
 
 def _strip_columns(overview: Overview, located: Mask, width: int) -> Floats:

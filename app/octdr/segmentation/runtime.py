@@ -18,7 +18,7 @@ class Prediction(NamedTuple):
     lesions: Floats = np.zeros(0)
     """The tracer's: (lesions, columns, rows)"""
     overlay: Floats = np.zeros(0)
-    """The tracer's: (columns, rows), what drawn lines or text added. Empty in format 1."""
+    """The tracer's: (columns, rows), the log-odds of an overlay. Empty in format 1."""
 
 
 class Network:
