@@ -84,8 +84,10 @@ def find_signs(segmentation: Segmentation, stated_axial_um: float | None) -> lis
     boundaries, overview = segmentation.boundaries, segmentation.overview
     cell_px = boundaries.column_step * segmentation.window.row_step
     signs = [_thickening(segmentation, stated_axial_um)]
-    for code, lesion in _lesion_maps(segmentation).items():
-        heights = np.count_nonzero(lesion > 0.5, axis=1)
+    for code in OUTLINED:
+        heights = np.zeros(len(boundaries.columns))
+        if (lesion := _lesion_map(segmentation, code)) is not None:
+            heights = np.count_nonzero(lesion > 0.5, axis=1)
         area_px = float(heights.sum() * cell_px)
         area_mm2 = area_px * overview.axial_um * overview.lateral_um / 1e6
         signs.append(Sign(code, area_mm2, boundaries.columns[heights >= MIN_HEIGHT_CELLS], area_px))
@@ -94,9 +96,12 @@ def find_signs(segmentation: Segmentation, stated_axial_um: float | None) -> lis
 
 def outlines(segmentation: Segmentation, codes: Iterable[FindingCode]) -> Outlines:
     """Around each of these findings that has an outline."""
-    wanted = [code for code in codes if code in OUTLINED]
-    maps = _lesion_maps(segmentation) if wanted else {}
-    return [(code, curve) for code in wanted for curve in _curves(maps[code], segmentation.window)]
+    return [
+        (code, curve)
+        for code in codes
+        if code in OUTLINED and (lesion := _lesion_map(segmentation, code)) is not None
+        for curve in _curves(lesion, segmentation.window)
+    ]
 
 
 def _curves(lesion: Floats, window: Window) -> list[Floats]:
@@ -114,19 +119,17 @@ def _curves(lesion: Floats, window: Window) -> list[Floats]:
     return curves
 
 
-def _lesion_maps(segmentation: Segmentation) -> dict[FindingCode, Floats]:
-    """(traced columns, strip rows): above 0.5 in a lesion, and 0 where that kind cannot lie."""
-    rows = segmentation.window.from_image(segmentation.boundaries.rows).astype(np.float32)[
-        ..., None
-    ]
-    depths = np.arange(segmentation.lesions.shape[2], dtype=np.float32)
-    maps = {
-        code: segmentation.lesions[lesion] * ((depths > rows[top]) & (depths < rows[bottom]))
-        for code, (lesion, top, bottom) in OUTLINED.items()
-    }
-    if segmentation.has_overlay:  # The dashes of a drawn line look like foci.
-        maps[FindingCode.HYPERREFLECTIVE_FOCI][:] = 0
-    return {code: lesion / max(lesion.max(), FAINTEST_PEAK) for code, lesion in maps.items()}
+def _lesion_map(segmentation: Segmentation, code: FindingCode) -> Floats | None:
+    """(traced columns, strip rows): above 0.5 in a lesion. None if there is no trace of one."""
+    kind, *home = OUTLINED[code]
+    # The dashes of a drawn line look like foci.
+    dashes = kind is Lesion.FOCUS and segmentation.has_overlay
+    if dashes or (lesion := segmentation.lesions[kind]).max() < FAINTEST_PEAK / 2:
+        return None
+    top, bottom = segmentation.window.from_image(segmentation.boundaries.rows[home])[..., None]
+    depths = np.arange(lesion.shape[1])
+    lesion = lesion * ((depths > top) & (depths < bottom))
+    return lesion / max(float(lesion.max()), FAINTEST_PEAK)
 
 
 def _thickening(segmentation: Segmentation, stated_axial_um: float | None) -> Sign:

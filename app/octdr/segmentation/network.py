@@ -129,7 +129,9 @@ def _inpainted(pixels: Pixels, segmentation: Segmentation) -> Pixels:
 
 def _without_retina(overview: Overview) -> Segmentation:
     window, lesions = Window.whole((1, 4), (1, 4)), np.zeros((len(Lesion), 2, 1))
-    return Segmentation(overview, Boundaries.absent(), np.nan, np.zeros((1, 2)), window, lesions, lesions[0])
+    return Segmentation(
+        overview, Boundaries.absent(), np.nan, np.zeros((1, 2)), window, lesions, lesions[0]
+    )
 
 
 def _strip_columns(overview: Overview, located: Mask, width: int) -> Floats:

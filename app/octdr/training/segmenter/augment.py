@@ -116,7 +116,7 @@ def random_overlay(scan: LabelledScan, rng: Generator) -> Pixels:
             opacity[:, x % (on + rng.integers(2, 8)) >= on] = 0
     for _ in range(rng.integers(1, 5) if not has_lines or rng.random() < 0.25 else 0):
         left, kind = int(rng.integers(width)), rng.integers(4)
-        top, bottom = int(curves[0][left]), int(curves[-1][left])
+        top, bottom = sorted((int(curves[0][left]), int(curves[-1][left])))
         row = int(rng.uniform(top - 10, bottom + 10))
         ends = [
             [(left, 0), (left, height)],

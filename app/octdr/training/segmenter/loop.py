@@ -41,7 +41,7 @@ TRACER = Recipe(
     network.new_tracer,
     losses.tracer_loss,
     batches.tracer_batches,
-    Schedule(17000, 0.008, 0.75),
+    Schedule(15500, 0.008, 0.75),
 )
 
 

@@ -16,7 +16,8 @@ from octdr.training.segmenter.network import STRIDE, BoundaryNet, Outputs, every
 
 LESION_WEIGHT, OVERLAY_WEIGHT = 25.0, 20.0
 """Both cover few pixels, so their mean loss would otherwise be lost beside the boundaries'."""
-RARITY = torch.tensor([1.0, 4.0, 1.0, 2.5])[:, None, None]
+LARGE_LESION_CELLS, MAX_LESION_WEIGHT = 300, 7
+"""The cells of a smaller lesion weigh more, or small cysts would not be learned."""
 DICE_CELLS = 8.0
 """Added to both sides of a Dice score: false cells begin to count at about this many."""
 ESTIMATE_WEIGHTS = torch.tensor([4.0, 4.0, 1.0])
@@ -87,7 +88,8 @@ def _lesion_loss(outputs: Outputs, batch: Sequence[Example]) -> Tensor:
     present, sure = shares[:, :-1], 1 - shares[:, -1:]
     target = present / sure.clamp(min=0.5)
     logits = outputs.lesion_logits
-    entropy = _entropy(logits, target, sure + (RARITY - 1) * present)
+    weight = (LARGE_LESION_CELLS / present.sum((2, 3), keepdim=True)).clamp(1, MAX_LESION_WEIGHT)
+    entropy = _entropy(logits, target, sure + (weight - 1) * present)
     found = logits.sigmoid() * sure
     overlap, total = (found * target).sum((2, 3)), (found + present).sum((2, 3))
     dice = (2 * overlap + DICE_CELLS) / (total + DICE_CELLS)
