@@ -8,6 +8,7 @@ import numpy as np
 from scipy.special import expit
 
 from octdr.anatomy import CENTRE_RADIUS_UM, THICKEST_INNER_UM, Boundary
+from octdr.arrays import Pixels
 from octdr.bundle import Bundle
 from octdr.classification import features as blocks
 from octdr.classification.features import Features
@@ -28,10 +29,10 @@ OBSCURED = QualityIssue(
     code="obscured",
     advice="Marks drawn on the retina could change the answer. Export the scan without them.",
 )
-READABLE_DESPITE = {"several_b_scans", OBSCURED.code}
+READABLE_DESPITE = {"several_b_scans"}
 """The problems of an image that leave plain disease to be seen in it."""
-MAX_INPAINTED_SHARE = 0.015
-"""A cursor, or lines on the ILM and BM, stay under this and leave the layers in view."""
+MAX_INPAINTED_SHARE = 0.08
+"""Six hairlines stay under this, and inpainting them hardly moves a verdict."""
 MIN_CENTRAL_SHARE = 0.8
 PIT_HALF_WIDTH_UM = 100.0
 INNER_UM_PER_OFFSET_UM = 0.1
@@ -137,11 +138,9 @@ class Analyser:
     marker_version: int = MARKER_VERSION
 
     def analyse(self, scan: Scan, options: Options = NO_OPTIONS) -> FrameAnalysis:
-        segmentation = self.bundle.network_segmenter.segment(scan.pixels)
+        segmentation = self._segment(scan.pixels)
         scan, quality = _with_stated_facts(scan, options, segmentation), assess(segmentation)
-        if self._is_obscured(scan, segmentation):
-            scan = replace(scan, problems=(*scan.problems, OBSCURED))
-        elif segmentation.has_overlay and MARKS_REMOVED not in scan.notes:
+        if segmentation.inpainted is not None and MARKS_REMOVED not in scan.notes:
             scan = replace(scan, notes=(*scan.notes, MARKS_REMOVED))
         if scan.problems:  # What the reader saw is the cause of whatever the gate then finds.
             intact = {problem.code for problem in scan.problems} <= READABLE_DESPITE
@@ -154,13 +153,14 @@ class Analyser:
         signs = find_signs(segmentation, scan.info.axial_um) if quality.readable else []
         return FrameAnalysis(scan, segmentation, quality, {sign.code: sign for sign in signs})
 
-    def _is_obscured(self, scan: Scan, segmentation: Segmentation) -> bool:
-        """A format 1 bundle's tracer follows drawn lines, and then takes a diseased retina for
-        a healthy one. The shipped tracer tells whether there are any.
-        """
+    def _segment(self, pixels: Pixels) -> Segmentation:
+        """A format 1 bundle's tracer follows drawn lines, so the shipped one removes them first."""
+        segmenter = self.bundle.network_segmenter
         if self.marker_version > 1:
-            return segmentation.has_overlay and segmentation.overlay_is_dark
-        return _shipped().network_segmenter.segment(scan.pixels).has_overlay
+            return segmenter.segment(pixels)
+        screened = _shipped().network_segmenter.segment(pixels)
+        traced = segmenter.segment(pixels if screened.inpainted is None else screened.inpainted)
+        return replace(traced, overlay_share=screened.overlay_share, inpainted=screened.inpainted)
 
     def measure(self, analysis: FrameAnalysis, member: int | None = None) -> Measurements:
         """Of a readable frame, around the likeliest place for its fovea.

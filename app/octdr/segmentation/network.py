@@ -32,26 +32,16 @@ class Segmentation:
     boundaries: Boundaries
     fovea_column: float
     cells: Floats
-    """(strip rows, traced columns): the flattened retina, in the image's grey levels, with
-    any overlay removed."""
+    """(strip rows, traced columns): the flattened retina, in the image's grey levels."""
     window: Window
     lesions: Floats
     """(lesions, traced columns, strip rows): probabilities."""
     overlay: Floats
-    """(traced columns, strip rows): the log-odds that a drawn line or text covers each cell.
-    Empty from a format 1 tracer."""
-    inpainted: bool = False
-    """Whether an overlay was removed first. `overlay` is then what is left of it."""
-
-    @cached_property
-    def overlay_share(self) -> float:
-        """Of the cells from the ILM to BM."""
-        if not (covered := self.overlay > 0).any():
-            return 0
-        ilm, bm = self.window.from_image(self.boundaries.rows[[0, -1]])[..., None]
-        y = np.arange(covered.shape[1])
-        retina = (y >= ilm - 1) & (y <= bm + 1)
-        return float((covered & retina).sum() / max(retina.sum(), 1))
+    """(traced columns, strip rows): the log-odds of a drawn line or text. Empty in format 1."""
+    overlay_share: float = 0
+    """Of the cells from the ILM to BM."""
+    inpainted: Pixels | None = None
+    """The image that was traced, if an overlay had to be removed. The rest describes this one."""
 
     @property
     def has_overlay(self) -> bool:
@@ -82,7 +72,7 @@ class NetworkSegmenter:
             if segmentation.overlay_share < MIN_OVERLAY_SHARE:
                 break
             pixels = _inpainted(pixels, segmentation)
-            segmentation = replace(self.trace(pixels, self.locate(pixels)), inpainted=True)
+            segmentation = replace(self.trace(pixels, self.locate(pixels)), inpainted=pixels)
         return segmentation
 
     def trace(self, pixels: Pixels, overview: Overview) -> Segmentation:
@@ -106,9 +96,18 @@ class NetworkSegmenter:
         gaps = np.where(_long_runs(present), 0, np.nan)
         boundaries = Boundaries(window.paired_columns, rows + gaps, confidence + gaps)
         fovea = refine_fovea(boundaries, overview)
+        cells, share = views.cells(strip), _overlay_share(traced)
         return Segmentation(
-            overview, boundaries, fovea, views.cells(strip), window, traced.lesions, traced.overlay
+            overview, boundaries, fovea, cells, window, traced.lesions, traced.overlay, share
         )
+
+
+def _overlay_share(traced: Prediction) -> float:
+    if not (covered := traced.overlay > 0).any():
+        return 0
+    y, (ilm, bm) = np.arange(covered.shape[1]), traced.rows[[0, -1], :, None]
+    retina = (y >= ilm - 1) & (y <= bm + 1)
+    return float((covered & retina).sum() / max(retina.sum(), 1))
 
 
 def _inpainted(pixels: Pixels, segmentation: Segmentation) -> Pixels:

@@ -106,18 +106,20 @@ def softer(pixels: Pixels) -> Pixels:
     return as_jpeg(with_gamma(small, log_uniform(rng, 0.65, 1.5)), int(rng.integers(65, 96)))
 
 
-def edited(scan: Traced) -> Pixels:
-    """As after two of the things that viewers and restless eyes do."""
-    rng = _seeded_by(scan.pixels[1:])
-    lines, sharp, bright, motion = rng.permutation([True, True, False, False])
-    pixels = with_lines(*scan, int(rng.integers(8))) if lines else scan.pixels
-    if sharp:
-        pixels = sharpened(pixels, rng.uniform(1, 3), int(rng.integers(60, 200)))
-    if bright:
-        pixels = brightened(pixels, log_uniform(rng, 1.2, 2.2))
-    if motion:
+def sharper(pixels: Pixels) -> Pixels:
+    rng = _seeded_by(pixels[1:])
+    return _restless(sharpened(pixels, rng.uniform(1, 3), int(rng.integers(60, 200))), rng)
+
+
+def brighter(pixels: Pixels) -> Pixels:
+    rng = _seeded_by(pixels[2:])
+    return _restless(brightened(pixels, log_uniform(rng, 1.2, 2.2)), rng)
+
+
+def _restless(pixels: Pixels, rng: np.random.Generator) -> Pixels:
+    if rng.random() < 0.3:
         pixels = with_motion(pixels, rng.uniform(1, 4), rng.uniform(3, 12))
-    return turned(pixels, rng.uniform(-12, 12)) if rng.random() < 0.3 else pixels
+    return turned(pixels, rng.uniform(-12, 12)) if rng.random() < 0.25 else pixels
 
 
 def _seeded_by(pixels: Pixels) -> np.random.Generator:
@@ -128,7 +130,8 @@ TRAINING_VIEWS: dict[str, View] = {
     "original": original,
     "grainier": lambda scan: grainier(scan.pixels),
     "softer": lambda scan: softer(scan.pixels),
-    "edited": edited,
+    "sharper": lambda scan: sharper(scan.pixels),
+    "brighter": lambda scan: brighter(scan.pixels),
 }
 STRESS_VIEWS: dict[str, View] = {
     "mirrored": lambda scan: mirrored(scan.pixels),

@@ -56,7 +56,7 @@ class Crop:
 def random_crop(scan: LabelledScan, rng: Generator) -> Crop:
     """A strip placed about as wrongly as the locator places it."""
     width = scan.pixels.shape[1]
-    span = min(CROP_COLUMNS * log_uniform(rng, 9.5, 19) / scan.lateral_um, 1.05 * width)
+    span = min(CROP_COLUMNS * log_uniform(rng, 11.5, 25) / scan.lateral_um, 1.05 * width)
     start = np.clip(
         rng.normal(width / 2, width / 3.5) - span / 2, -0.03 * width, 1.03 * width - span
     )
