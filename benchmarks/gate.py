@@ -46,12 +46,12 @@ def choroid_alone(pixels, traced, rng):
 
 
 def narrow(pixels, traced, rng):
-    half = rng.uniform(250, 600) / traced.overview.lateral_um
+    half = rng.uniform(250, 600) / traced.overview.estimated_lateral_um
     return pixels[:, max(int(traced.fovea_column - half), 0) : int(traced.fovea_column + half)]
 
 
 def one_side(pixels, traced, rng):
-    gap = rng.uniform(200, 800) / traced.overview.lateral_um
+    gap = rng.uniform(200, 800) / traced.overview.estimated_lateral_um
     if traced.fovea_column < pixels.shape[1] / 2:
         return pixels[:, int(traced.fovea_column + gap) :]
     return pixels[:, : int(traced.fovea_column - gap)]
@@ -59,7 +59,7 @@ def one_side(pixels, traced, rng):
 
 def blink(pixels, traced, rng):
     distance = np.abs(np.arange(pixels.shape[1]) - traced.fovea_column)
-    lost = distance * traced.overview.lateral_um < rng.uniform(600, 1500)
+    lost = distance * traced.overview.estimated_lateral_um < rng.uniform(600, 1500)
     return np.where(lost, rng.normal(np.percentile(pixels, 25), 6, pixels.shape), pixels)
 
 
@@ -69,7 +69,7 @@ def drowned(pixels, traced, rng):
 
 
 def smeared(pixels, traced, rng):
-    sigma = rng.uniform(25, 45) / traced.overview.axial_um
+    sigma = rng.uniform(25, 45) / traced.overview.estimated_axial_um
     return cv2.GaussianBlur(pixels, (0, 0), sigma) + rng.normal(0, 5, pixels.shape)
 
 

@@ -20,7 +20,7 @@ if TYPE_CHECKING:
     from octdr.classification import Classifier
     from octdr.markers.appearance import AppearanceNetwork
     from octdr.segmentation.atlas import AtlasSegmenter
-    from octdr.segmentation.network import NetworkSegmenter
+    from octdr.segmentation.tracer import NetworkSegmenter
 
 FORMAT_VERSION = 2
 MANIFEST = "manifest.json"
@@ -121,7 +121,7 @@ class Bundle:
 
     @cached_property
     def network_segmenter(self) -> NetworkSegmenter:
-        from octdr.segmentation.network import NetworkSegmenter
+        from octdr.segmentation.tracer import NetworkSegmenter
 
         return NetworkSegmenter(self.parts[Part.LOCATOR], self.parts[Part.TRACER])
 

@@ -10,7 +10,7 @@ from octdr.anatomy import CENTRE_RADIUS_UM, NORMAL_UM, Boundary, ColumnKind, Les
 from octdr.arrays import Floats
 from octdr.result import FindingCode
 from octdr.segmentation.curves import resample
-from octdr.segmentation.network import Segmentation
+from octdr.segmentation.tracer import Segmentation
 from octdr.segmentation.window import Window
 
 OUTLINED = {
@@ -89,7 +89,7 @@ def find_signs(segmentation: Segmentation, stated_axial_um: float | None) -> lis
         if (lesion := _lesion_map(segmentation, code)) is not None:
             heights = np.count_nonzero(lesion > 0.5, axis=1)
         area_px = float(heights.sum() * cell_px)
-        area_mm2 = area_px * overview.axial_um * overview.lateral_um / 1e6
+        area_mm2 = area_px * overview.estimated_axial_um * overview.estimated_lateral_um / 1e6
         signs.append(Sign(code, area_mm2, boundaries.columns[heights >= MIN_HEIGHT_CELLS], area_px))
     return signs
 
@@ -137,16 +137,18 @@ def _thickening(segmentation: Segmentation, stated_axial_um: float | None) -> Si
     the central millimetre against the central subfield.
     """
     boundaries, overview = segmentation.boundaries, segmentation.overview
-    axial_um = overview.axial_um
+    axial_um = overview.estimated_axial_um
     if stated_axial_um and abs(np.log(stated_axial_um / axial_um)) < np.log(SCALE_AGREEMENT):
         axial_um = stated_axial_um
     thickness_um = (boundaries.rows[Boundary.BM] - boundaries.rows[Boundary.ILM]) * axial_um
-    count = max(round(2 * CENTRE_RADIUS_UM / (boundaries.column_step * overview.lateral_um)), 1)
+    count = max(
+        round(2 * CENTRE_RADIUS_UM / (boundaries.column_step * overview.estimated_lateral_um)), 1
+    )
     running_um = np.convolve(np.nan_to_num(thickness_um), np.ones(count) / count, "same")
     central = np.hypot(segmentation.x_um, overview.fovea_offset_um) < CENTRE_RADIUS_UM / 4
     excess = running_um / np.where(central, NORMAL_UM["centre"][0], NORMAL_UM["inner"][0]) - 1
     disc = overview.columns[overview.kinds[ColumnKind.DISC] > 0.5]
     from_disc = np.abs(boundaries.columns[:, None] - disc).min(axis=1, initial=np.inf)
-    excess[from_disc * overview.lateral_um < DISC_CLEARANCE_UM] = 0
+    excess[from_disc * overview.estimated_lateral_um < DISC_CLEARANCE_UM] = 0
     thick = excess >= LIMIT_RANGES[FindingCode.THICKENING][0]
     return Sign(FindingCode.THICKENING, max(float(excess.max()), 0), boundaries.columns[thick])

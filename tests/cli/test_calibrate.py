@@ -14,7 +14,7 @@ from octdr.errors import DatasetError
 from octdr.pipeline import Pipeline
 from octdr.simulation import Condition
 from octdr.training import calibration
-from octdr.training.classifier import fit_classifier
+from octdr.training.fitting import fit_classifier
 from tests.cohorts import made_up_cohort
 from tests.scans import simulated_png
 

@@ -8,7 +8,7 @@ import pytest
 from octdr.evaluation import comparison
 from octdr.evaluation.comparison import DEFAULT, Variant, compare_on
 from octdr.evaluation.predictions import Predictions, Scheme
-from octdr.training.classifier import gradable_labels
+from octdr.training.fitting import gradable_labels
 from octdr.training.running import Runner
 from tests.cohorts import made_up_cohort
 

@@ -10,9 +10,9 @@ from octdr.cli import app
 from octdr.markers import Macula
 from octdr.markers.appearance import BM_ROW, STRIP_SHAPE, VITREOUS_LEVEL, Output, appearance_strip
 from octdr.simulation import Condition, Scanner, simulate
-from octdr.training.appearance.strips import MEMBERS, gather_strips
 from octdr.training.manifest import read_manifest
 from octdr.training.running import Runner
+from octdr.training.strips import MEMBERS, gather_strips
 
 
 def macula_of(bundle, scan):

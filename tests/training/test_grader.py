@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from octdr.classification.features import PAPER
-from octdr.training.classifier import fit_grader, gradable_labels
+from octdr.training.fitting import fit_grader, gradable_labels
 from tests.cohorts import made_up_cohort
 
 

@@ -7,12 +7,12 @@ import pytest
 from octdr.anatomy import Boundary, Lesion
 from octdr.bundle import Part
 from octdr.labelled import UNSURE
-from octdr.segmentation import views
-from octdr.segmentation.network import NetworkSegmenter
+from octdr.segmentation.tracer import NetworkSegmenter
+from octdr.segmentation.window import paired
 from octdr.simulation import Condition, simulate
 from octdr.training.manifest import Diagnosis, Entry
 from octdr.training.segmenter import augment, examples
-from octdr.training.segmenter.scans import (
+from octdr.training.segmenter.model_labels import (
     RealScans,
     is_negative,
     model_label,
@@ -27,7 +27,7 @@ def test_augmented_labels_still_lie_on_the_images_edges():
     rng, scan = np.random.default_rng(0), simulate(0)
     profiles = []
     for _ in range(20):
-        example = examples.tracer_example(examples.random_crop(scan, rng), rng)
+        example = examples.tracer_example(examples.random_patch(scan, rng), rng)
         columns = np.flatnonzero(~np.isnan(example.rows[Boundary.MZ_EZ]))
         rows = (
             np.floor(example.rows[Boundary.MZ_EZ, columns]).astype(int) + np.arange(-2, 4)[:, None]
@@ -49,8 +49,8 @@ def test_a_turned_scan_keeps_its_labels_on_the_image():
 
 def test_overlays_are_marked_where_they_changed_the_cells():
     rng, scan = np.random.default_rng(0), simulate(0)
-    batch = [examples.tracer_example(examples.random_crop(scan, rng), rng) for _ in range(30)]
-    change = np.concatenate([np.abs(views.cells(e.image) - e.clean) for e in batch])
+    batch = [examples.tracer_example(examples.random_patch(scan, rng), rng) for _ in range(30)]
+    change = np.concatenate([np.abs(paired(e.image) - e.clean) for e in batch])
     overlaid = np.concatenate([example.overlaid for example in batch])
     assert change[overlaid == 1].min() > examples.VISIBLE_OVERLAY - 0.001
     assert np.median(change[overlaid == 0]) == 0
@@ -100,8 +100,8 @@ def test_copies_of_test_scans_and_unreadable_files_are_not_trained_on(bundle, tm
 
 def test_training_exports_networks_that_serve_and_resumes_from_its_checkpoints(bundle, tmp_path):
     pytest.importorskip("torch", reason="needs the segmenter extra")
-    from octdr.training.segmenter import network
-    from octdr.training.segmenter.loop import train_networks
+    from octdr.training.segmenter import unet
+    from octdr.training.segmenter.recipes import train_networks
 
     scans, start = RealScans([simulate(0)], [], []), [Part.LOCATOR, Part.TRACER]
     arguments = scans, *(bundle.parts[part] for part in start), tmp_path, 0
@@ -114,6 +114,6 @@ def test_training_exports_networks_that_serve_and_resumes_from_its_checkpoints(b
     assert train_networks(*arguments) == networks
     assert (tmp_path / "tracer.pt").stat().st_mtime_ns == written
 
-    reloaded = network.new_tracer()
-    network.start_from(reloaded, networks[1])
-    assert network.export(reloaded) == networks[1]
+    reloaded = unet.new_tracer()
+    unet.start_from(reloaded, networks[1])
+    assert unet.export(reloaded) == networks[1]

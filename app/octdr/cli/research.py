@@ -142,8 +142,8 @@ def train_segmenter(
     from octdr.bundle import Part
     from octdr.training.drawn import read_drawn_scans
     from octdr.training.manifest import read_manifest
-    from octdr.training.segmenter.loop import train_networks
-    from octdr.training.segmenter.scans import real_scans
+    from octdr.training.segmenter.model_labels import real_scans
+    from octdr.training.segmenter.recipes import train_networks
 
     base = base_bundle(models, out)
     every = read_drawn_scans(drawn) if drawn else {}
@@ -176,9 +176,9 @@ def train_appearance(
     """
     _start_torch_training()
     from octdr.bundle import Part
-    from octdr.training.appearance.network import train_ensemble
-    from octdr.training.appearance.strips import gather_strips
+    from octdr.training.image_network import train_ensemble
     from octdr.training.manifest import read_manifest
+    from octdr.training.strips import gather_strips
 
     base, runner = base_bundle(models, out), site.runner_for(cache, workers)
     strips = gather_strips(read_manifest(manifest), base, runner, effort)

@@ -20,8 +20,8 @@ from octdr.evaluation.predictions import Predictions, Scheme, predict
 from octdr.markers import MARKER_VERSION
 from octdr.options import Method
 from octdr.training.calibration import calibrate, require_healthy
-from octdr.training.classifier import fit_classifier
 from octdr.training.cohort import MIN_PATIENTS, Cohort, deal_folds, distinct
+from octdr.training.fitting import fit_classifier
 from octdr.training.manifest import Diagnosis
 from octdr.training.running import Runner
 

@@ -16,8 +16,8 @@ from octdr.classification.models import Encoder, probability
 from octdr.evaluation import metrics
 from octdr.evaluation.predictions import Predictions, run_folds
 from octdr.result import Record
-from octdr.training.classifier import EVEN_ODDS, fit_classifier
 from octdr.training.cohort import Cohort, balancing_weights, plain_set
+from octdr.training.fitting import EVEN_ODDS, fit_classifier
 from octdr.training.manifest import Diagnosis
 from octdr.training.papers import fit_deep_fusion, fit_encoders, variants_2021
 from octdr.training.running import Runner

@@ -12,8 +12,8 @@ from octdr.evaluation import metrics
 from octdr.evaluation.comparison import Comparison
 from octdr.evaluation.predictions import Fit, Predictions, Scheme, cross_predict, predict_as_served
 from octdr.result import Outcome, Record
-from octdr.training.classifier import fit_classifier
 from octdr.training.cohort import MIN_PATIENTS, Cohort, distinct
+from octdr.training.fitting import fit_classifier
 from octdr.training.manifest import Diagnosis
 from octdr.training.running import Runner
 from octdr.training.views import STRESS_VIEWS

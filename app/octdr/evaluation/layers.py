@@ -12,7 +12,7 @@ from octdr.labelled import LabelledScan
 from octdr.result import Record
 from octdr.segmentation.boundaries import Segmenter
 from octdr.segmentation.curves import bridge
-from octdr.segmentation.network import NetworkSegmenter
+from octdr.segmentation.tracer import NetworkSegmenter
 
 FLUIDS = [Lesion.CYST, Lesion.SUBRETINAL_FLUID]
 

@@ -9,9 +9,9 @@ import numpy as np
 
 from octdr.anatomy import Boundary, Layer
 from octdr.arrays import Floats, Ints, Pixels
-from octdr.segmentation import ruler
+from octdr.segmentation.boundaries import ruler_axial_um
 from octdr.segmentation.curves import at_rows, quantile, resample
-from octdr.segmentation.network import Segmentation
+from octdr.segmentation.tracer import Segmentation
 
 MARKER_VERSION = 2
 """Version 1, which format 1 bundles were fitted on, left the eye's motion in the boundaries, and
@@ -62,15 +62,15 @@ class Macula:
     @classmethod
     def of(cls, segmentation: Segmentation, version: int = MARKER_VERSION) -> "Macula":
         boundaries, kept = segmentation.boundaries, segmentation.macular.nonzero()[0]
-        ruler_axial_um = ruler.axial_um(boundaries)
-        row_um = ruler_axial_um * segmentation.window.row_step
+        pixel_um = ruler_axial_um(boundaries)
+        row_um = pixel_um * segmentation.window.row_step
         rows = segmentation.window.from_image(boundaries.rows).take(kept, axis=1)
         margin = max(MARGIN_ROWS, MARGIN_UM / row_um)
         top, bottom = max(int(rows.min() - margin), 0), math.ceil(rows.max() + margin)
         rows, cells = rows - top, segmentation.cells[top:bottom].take(kept, axis=1)
         smoothed = cv2.GaussianBlur(cells, (5, 5), 0.5, sigmaY=SPECKLE_SIGMA)
         reflectivity, layer_reflectivity = normalise(np.asarray(smoothed), rows)
-        depths_um = boundaries.rows.take(kept, axis=1) * ruler_axial_um
+        depths_um = boundaries.rows.take(kept, axis=1) * pixel_um
         kinds, columns, height = segmentation.lesions.shape
         return cls(
             version=version,
@@ -82,8 +82,8 @@ class Macula:
             layer_reflectivity=layer_reflectivity,
             lesions=segmentation.lesions.ravel(),
             lesion_origins=(np.arange(kinds)[:, None] * columns + kept) * height + top,
-            ruler_axial_um=ruler_axial_um,
-            estimated_lateral_um=segmentation.overview.lateral_um,
+            ruler_axial_um=pixel_um,
+            estimated_lateral_um=segmentation.overview.estimated_lateral_um,
             row_um=row_um,
         )
 

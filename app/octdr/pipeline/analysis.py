@@ -21,8 +21,8 @@ from octdr.reading.pictures.cleaning import MARKS_REMOVED
 from octdr.result import FindingCode, QualityIssue, ScanInfo
 from octdr.scan import Scan
 from octdr.segmentation.boundaries import Boundaries
-from octdr.segmentation.network import Segmentation
 from octdr.segmentation.quality import Assessment, assess
+from octdr.segmentation.tracer import Segmentation
 
 NO_OPTIONS = Options()
 OBSCURED = QualityIssue(
@@ -95,7 +95,7 @@ class FrameSummary:
     def of(cls, analysis: FrameAnalysis, limits: Limits) -> "FrameSummary":
         traced, quality, info = analysis.segmentation, analysis.quality, analysis.scan.info
         findings = limits.exceeded(analysis.sizes, doubt=False)
-        column_um = info.lateral_um or traced.overview.lateral_um
+        column_um = info.lateral_um or traced.overview.estimated_lateral_um
         has_fovea = quality.readable and quality.through_fovea is not None
         through_pit = has_fovea and quality.through_fovea
         curves = (traced.boundaries.rows, traced.boundaries.confidence)
@@ -191,7 +191,7 @@ def _shipped() -> Bundle:
 def _pit_cost(traced: Segmentation) -> float:
     """Mostly the thickness from ILM to the base of the INL, which vanishes at the pit."""
     rows = traced.boundaries.rows[:, traced.macular & (np.abs(traced.x_um) < PIT_HALF_WIDTH_UM)]
-    inner_um = (rows[Boundary.INL_OPL] - rows[Boundary.ILM]) * traced.overview.axial_um
+    inner_um = (rows[Boundary.INL_OPL] - rows[Boundary.ILM]) * traced.overview.estimated_axial_um
     capped_um = min(float(inner_um.mean()), THICKEST_INNER_UM) if rows.size else THICKEST_INNER_UM
     return capped_um + INNER_UM_PER_OFFSET_UM * traced.overview.fovea_offset_um
 
@@ -246,6 +246,6 @@ def _sizes(stated: Options | ScanInfo) -> dict[str, float]:
 def _is_plausible(name: str, um: float, segmentation: Segmentation) -> bool:
     low, high = POSSIBLE_UM[name]
     if segmentation.boundaries.present.any():
-        estimate = getattr(segmentation.overview, name)
+        estimate = getattr(segmentation.overview, f"estimated_{name}")
         low, high = estimate / TOLERANCE[name], estimate * TOLERANCE[name]
     return low <= um <= high

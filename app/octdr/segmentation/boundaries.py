@@ -6,6 +6,7 @@ from typing import Protocol
 
 import numpy as np
 
+from octdr.anatomy import OUTER_RETINA_UM, Boundary
 from octdr.arrays import Floats, Mask, Pixels
 from octdr.segmentation.curves import resample
 
@@ -47,3 +48,13 @@ class Boundaries:
 
 class Segmenter(Protocol):
     def boundaries(self, pixels: Pixels) -> Boundaries: ...
+
+
+def ruler_axial_um(boundaries: Boundaries) -> float:
+    """The outer retina varies little between eyes, and disease mostly thickens it in places,
+    so its thinner columns are the ruler. Needs a column with retina.
+    """
+    rows = boundaries.rows[:, boundaries.present]
+    depths = np.sort(rows[Boundary.BM] - rows[Boundary.ONL_ELM])
+    thinner = depths[len(depths) // 8 : len(depths) // 2 + 1]
+    return OUTER_RETINA_UM / max(float(thinner.mean()), 1.0)

@@ -2,6 +2,7 @@
 
 from functools import lru_cache
 
+import cv2
 import numpy as np
 
 from octdr.arrays import Floats
@@ -10,9 +11,12 @@ from octdr.arrays import Floats
 def smooth(curves: Floats, sigma: float) -> Floats:
     """Gaussian smoothing along the last axis that keeps a straight slope straight at the ends."""
     reach = int(3 * sigma) + 1
-    rows, inward = np.atleast_2d(curves), np.minimum(np.arange(1, reach + 1), curves.shape[-1] - 1)
-    before, after = 2 * rows[:, :1] - rows[:, inward[::-1]], 2 * rows[:, -1:] - rows[:, -1 - inward]
-    extended = np.concatenate([before, rows, after], axis=1)
+    rows = curves.reshape(-1, curves.shape[-1])
+    held, mirrored = (
+        cv2.copyMakeBorder(rows, 0, 0, reach, reach, border)
+        for border in (cv2.BORDER_REPLICATE, cv2.BORDER_REFLECT_101)
+    )
+    extended = 2 * held - mirrored
     # One long convolution is quicker than OpenCV's or SciPy's set-up for so small an array.
     blurred = np.convolve(extended.ravel(), _gaussian(sigma, reach), "same").reshape(len(rows), -1)
     return blurred[:, reach:-reach].reshape(curves.shape)

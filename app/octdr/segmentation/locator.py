@@ -1,17 +1,25 @@
 """The first look at an image: where the retina is, how large, and what else is there."""
 
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
+from scipy.special import softmax
 
 from octdr.anatomy import THICKEST_INNER_UM, Boundary, ColumnKind
 from octdr.arrays import Floats, Pixels
-from octdr.segmentation import views
+from octdr.inference import open_session
 from octdr.segmentation.boundaries import Boundaries
 from octdr.segmentation.curves import smooth
-from octdr.segmentation.runtime import Network
-from octdr.segmentation.views import Estimate
-from octdr.segmentation.window import Window
+from octdr.segmentation.window import (
+    OVERVIEW_SHAPE,
+    PIT_RADIUS_UM,
+    REFERENCE_AXIAL_UM,
+    REFERENCE_LATERAL_UM,
+    LocatorOutput,
+    Window,
+    standardise,
+)
 
 AIM_ERROR_SHARE = 0.15
 BEYOND_THE_EDGE = np.zeros(4)
@@ -23,7 +31,7 @@ THICKNESS_SCALE_UM = 12.0
 
 @dataclass(frozen=True)
 class Overview:
-    """Positions are in image pixels. Pixel sizes are estimates from the anatomy."""
+    """Positions are in image pixels. Pixel sizes are told from the anatomy."""
 
     columns: Floats
     kinds: Floats
@@ -35,8 +43,8 @@ class Overview:
     """The probability that the fovea's column has retina on both sides of it."""
     fovea_offset_um: float
     """How far the scan passes from the pit."""
-    axial_um: float
-    lateral_um: float
+    estimated_axial_um: float
+    estimated_lateral_um: float
 
     def share(self, kind: ColumnKind) -> float:
         """The part of the image's width that shows this."""
@@ -48,33 +56,30 @@ class Locator:
         self._network = Network(onnx)
 
     def __call__(self, pixels: Pixels) -> Overview:
-        window = Window.whole(pixels.shape, views.OVERVIEW_SHAPE)
+        window = Window.whole(pixels.shape, OVERVIEW_SHAPE)
         view = window.sample(pixels)
-        prediction = self._network(views.standardise(view, view))
+        prediction = self._network(standardise(view, view))
         values, columns = prediction.column_values, window.paired_columns
-        kinds = _softmax(values[: len(ColumnKind)])
+        kinds = softmax(values[: len(ColumnKind)], axis=0)
         retina = kinds[ColumnKind.RETINA] + 1e-6
         means = np.exp(values @ retina / retina.sum())
         ilm, bm = window.to_image(prediction.rows)
-        fovea = _softmax(values[Estimate.FOVEA] + _aim_prior(retina)) * retina
+        fovea = softmax(values[LocatorOutput.FOVEA] + _aim_prior(retina)) * retina
         return Overview(
             columns=columns,
             kinds=kinds,
             ilm=ilm,
             bm=bm,
             fovea_column=_peak(fovea, columns),
-            fovea_in_view=float(_softmax(values[Estimate.FOVEA]) @ _flanked(retina)),
-            fovea_offset_um=max(float(means[Estimate.LOG_OFFSET]) - 1, 0) * views.PIT_RADIUS_UM,
-            axial_um=float(means[Estimate.LOG_AXIAL]) * views.REFERENCE_AXIAL_UM / window.row_step,
-            lateral_um=float(means[Estimate.LOG_LATERAL])
-            * views.REFERENCE_LATERAL_UM
+            fovea_in_view=float(softmax(values[LocatorOutput.FOVEA]) @ _flanked(retina)),
+            fovea_offset_um=max(float(means[LocatorOutput.LOG_OFFSET]) - 1, 0) * PIT_RADIUS_UM,
+            estimated_axial_um=float(means[LocatorOutput.LOG_AXIAL])
+            * REFERENCE_AXIAL_UM
+            / window.row_step,
+            estimated_lateral_um=float(means[LocatorOutput.LOG_LATERAL])
+            * REFERENCE_LATERAL_UM
             / window.column_step,
         )
-
-
-def _softmax(logits: Floats) -> Floats:
-    mass = np.exp(logits - logits.max(axis=0))
-    return np.asarray(mass / mass.sum(axis=0))
 
 
 def _flanked(retina: Floats) -> Floats:
@@ -92,7 +97,11 @@ def _aim_prior(retina: Floats) -> Floats:
 def _peak(mass: Floats, columns: Floats) -> float:
     """The mean position around the strongest mode."""
     near = np.abs(np.arange(len(mass)) - np.argmax(smooth(mass, 1.5))) <= 4
-    return float(np.average(columns, weights=mass * near + 1e-12))
+    return _mean(columns, mass * near + 1e-12)
+
+
+def _mean(columns: Floats, weights: Floats) -> float:
+    return float(columns @ weights / weights.sum())
 
 
 def refine_fovea(boundaries: Boundaries, overview: Overview) -> float:
@@ -104,7 +113,30 @@ def refine_fovea(boundaries: Boundaries, overview: Overview) -> float:
     if not boundaries.present.any():
         return np.nan
     columns, rows = boundaries.columns[boundaries.present], boundaries.rows[:, boundaries.present]
-    inner_um = (rows[Boundary.INL_OPL] - rows[Boundary.ILM]) * overview.axial_um
-    distance = (columns - overview.fovea_column) * overview.lateral_um / SEARCH_UM
+    inner_um = (rows[Boundary.INL_OPL] - rows[Boundary.ILM]) * overview.estimated_axial_um
+    distance = (columns - overview.fovea_column) * overview.estimated_lateral_um / SEARCH_UM
     cost = np.minimum(inner_um, THICKEST_INNER_UM) / THICKNESS_SCALE_UM + distance**2 / 2
-    return float(np.average(columns, weights=np.exp(cost.min() - cost)))
+    return _mean(columns, np.exp(cost.min() - cost))
+
+
+class Prediction(NamedTuple):
+    """Each array has one entry for each two columns of the input."""
+
+    rows: Floats
+    spread: Floats
+    """Mean deviation of each boundary's distribution, in input rows."""
+    column_values: Floats
+    lesions: Floats = np.zeros(0)
+    """The tracer's: (lesions, columns, rows)"""
+    overlay: Floats = np.zeros(0)
+    """The tracer's: (columns, rows), the log-odds of an overlay. Empty in format 1."""
+
+
+class Network:
+    def __init__(self, onnx: bytes) -> None:
+        self._session = open_session(onnx)
+        self.finds_overlays = len(self._session.get_outputs()) == len(Prediction._fields)
+
+    def __call__(self, view: Floats) -> Prediction:
+        image = np.ascontiguousarray(view.T, np.float32)
+        return Prediction(*self._session.run(None, {"image": image}))

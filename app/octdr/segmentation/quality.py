@@ -8,7 +8,7 @@ import numpy as np
 from octdr.anatomy import MACULA_RADIUS_UM, Boundary, ColumnKind
 from octdr.result import QualityIssue
 from octdr.segmentation.curves import at_rows, quantile
-from octdr.segmentation.network import Segmentation
+from octdr.segmentation.tracer import Segmentation
 
 
 class Problem(StrEnum):
@@ -90,7 +90,7 @@ class Assessment:
 def assess(segmentation: Segmentation) -> Assessment:
     overview, boundaries = segmentation.overview, segmentation.boundaries
     confidence = boundaries.confidence.mean(axis=0)[segmentation.macular]
-    step_um, x_um = boundaries.column_step * overview.lateral_um, segmentation.x_um
+    step_um, x_um = boundaries.column_step * overview.estimated_lateral_um, segmentation.x_um
     near = x_um[boundaries.present & (np.abs(x_um) <= REACH_UM)]
     flank_um = min((near < 0).sum(), (near >= 0).sum()) * step_um
     fovea_found = bool(
@@ -128,14 +128,14 @@ def _image_problem(segmentation: Segmentation, wide_enough: bool) -> Problem | N
         return Problem.LOW_SIGNAL
     if not wide_enough:
         return None
-    if overview.axial_um > MAX_AXIAL_UM or overview.lateral_um > MAX_LATERAL_UM:
+    if overview.estimated_axial_um > MAX_AXIAL_UM or overview.estimated_lateral_um > MAX_LATERAL_UM:
         return Problem.LOW_RESOLUTION
     return Problem.UNCERTAIN if sharpness < MIN_SHARPNESS else None
 
 
 def _framing_problem(segmentation: Segmentation, shows_macula: bool) -> Problem | None:
     overview = segmentation.overview
-    from_fovea_um = np.abs(overview.columns - overview.fovea_column) * overview.lateral_um
+    from_fovea_um = np.abs(overview.columns - overview.fovea_column) * overview.estimated_lateral_um
     macula = from_fovea_um <= MACULA_RADIUS_UM
     if overview.kinds[ColumnKind.CUT_OFF, macula].sum() > MAX_CUT_OFF_SHARE * macula.sum():
         return Problem.CUT_OFF

@@ -1,14 +1,34 @@
-"""A resampled, flattened view of an image, and the way back to the image's own pixels."""
+"""What each network is shown: a resampled, flattened window on an image, and the way back.
 
+Training and serving both prepare their inputs here.
+"""
+
+import math
 from dataclasses import dataclass
+from enum import IntEnum
+from typing import NamedTuple
 
 import cv2
 import numpy as np
 
+from octdr.anatomy import ColumnKind
 from octdr.arrays import Floats, Pixels
+from octdr.segmentation.curves import at_rows, smooth
 
 ALIASING_STEP = 1.25
 """Past this many image pixels a sample, pixels are averaged before they are sampled."""
+
+OVERVIEW_SHAPE = (192, 128)
+"""The locator sees the whole image at this size, whatever its aspect ratio."""
+STRIP_AXIAL_UM = 3.9
+"""The tracer sees a flattened strip around the retina, in rows of about this height."""
+STRIP_ROW_MULTIPLE = 16
+STRIP_COLUMN_MULTIPLE = 32
+MIN_STRIP_ROWS, MAX_STRIP_ROWS, MIN_STRIP_COLUMNS = 64, 352, 256
+REFERENCE_AXIAL_UM = 10.0
+REFERENCE_LATERAL_UM = 50.0
+PIT_RADIUS_UM = 200.0
+TISSUE_DEPTHS = np.linspace(0, 1, 24)[:, None]
 
 
 @dataclass(frozen=True)
@@ -33,21 +53,19 @@ class Window:
 
     @property
     def paired_columns(self) -> Floats:
-        """The networks answer once for each two columns: these are the pairs' centres."""
-        return _pair(self.columns)
+        return paired(self.columns)
 
     def to_image(self, rows: Floats) -> Floats:
         """Window rows at the paired columns, as image rows."""
-        return _pair(self.tops) + rows * self.row_step
+        return paired(self.tops) + rows * self.row_step
 
     def from_image(self, rows: Floats) -> Floats:
-        return (rows - _pair(self.tops)) / self.row_step
+        return (rows - paired(self.tops)) / self.row_step
 
     def sample(self, pixels: Pixels, outside: float = 0) -> Floats:
         """(height, columns), with `outside` wherever the window leaves the image."""
-        y, x = self._grid()
-        reach = 3 * max(self.row_step, 1)
-        top, bottom = float(y[0].min()), float(y[-1].max())
+        reach, x = 3 * max(self.row_step, 1), self.columns
+        top, bottom = self.tops.min(), self.tops.max() + (self.height - 1) * self.row_step
         first = min(max(int(top - reach), 0), len(pixels) - 1)
         strip = pixels[first : max(int(bottom + reach), first + 1)]
         rows, columns = (
@@ -56,31 +74,33 @@ class Window:
         )
         view = cv2.remap(
             shrink(strip, rows, columns).astype(np.float32),
-            np.tile((x + 0.5) * (columns / strip.shape[1]) - 0.5, (self.height, 1)),
-            (y + (0.5 - first)) * (rows / len(strip)) - 0.5,
+            *self._grid(columns / strip.shape[1], rows / len(strip), first),
             cv2.INTER_LINEAR,
             borderMode=cv2.BORDER_REPLICATE,
         )
         if top < -1 or bottom > len(pixels):
+            y = self._grid()[1]
             view[(y < -1) | (y > len(pixels))] = outside
         view[:, (x < -1) | (x > pixels.shape[1])] = outside
         return np.asarray(view)
 
     def sample_labels(self, labels: Pixels) -> Pixels:
         """Like `sample`, for an image of classes that must not be blended."""
-        y, x = self._grid()
-        return np.asarray(cv2.remap(labels, np.tile(x, (self.height, 1)), y, cv2.INTER_NEAREST))
+        return np.asarray(cv2.remap(labels, *self._grid(), cv2.INTER_NEAREST))
 
     def maps_to_image(self, maps: Floats, shape: tuple[int, ...]) -> Floats:
         """(maps, paired columns, height) as (maps, *shape) in the image; 0 beyond the window."""
-        paired, (y, x) = self.paired_columns, np.indices(shape, np.float32, sparse=True)
-        rows = (y - np.interp(x, paired, _pair(self.tops)).astype(np.float32)) / self.row_step
-        columns = np.tile((x - float(paired[0])) / float(paired[1] - paired[0]), (shape[0], 1))
+        centres, (y, x) = self.paired_columns, np.indices(shape, np.float32, sparse=True)
+        rows = (y - np.interp(x, centres, paired(self.tops)).astype(np.float32)) / self.row_step
+        columns = np.tile((x - float(centres[0])) / float(centres[1] - centres[0]), (shape[0], 1))
         return np.array([cv2.remap(one, rows, columns, cv2.INTER_LINEAR) for one in maps])
 
-    def _grid(self) -> tuple[Floats, Floats]:
-        depths = np.arange(self.height, dtype=np.float32)[:, None] * np.float32(self.row_step)
-        return self.tops.astype(np.float32) + depths, self.columns.astype(np.float32)
+    def _grid(self, across: float = 1, down: float = 1, first: int = 0) -> tuple[Floats, Floats]:
+        """Each sample's column and row, in the image from row `first` on and scaled by these."""
+        x = ((self.columns + 0.5) * across - 0.5).astype(np.float32)
+        tops = ((self.tops + 0.5 - first) * down - 0.5).astype(np.float32)
+        depths = np.arange(self.height, dtype=np.float32) * np.float32(self.row_step * down)
+        return x[None].repeat(self.height, axis=0), tops + depths[:, None]
 
 
 def shrink(pixels: Pixels, rows: int, columns: int) -> Pixels:
@@ -97,5 +117,57 @@ def spread_over(start: float, stop: float, count: int) -> Floats:
     return start + (np.arange(count) + 0.5) * ((stop - start) / count)
 
 
-def _pair(values: Floats) -> Floats:
-    return (values[::2] + values[1::2]) / 2
+class LocatorOutput(IntEnum):
+    """The locator's outputs for each column, after one logit for each `ColumnKind`."""
+
+    FOVEA = len(ColumnKind)
+    LOG_AXIAL = FOVEA + 1
+    """log(µm an overview row / REFERENCE_AXIAL_UM)"""
+    LOG_LATERAL = FOVEA + 2
+    """log(µm an overview column / REFERENCE_LATERAL_UM)"""
+    LOG_OFFSET = FOVEA + 3
+    """log(1 + the scan's distance from the pit / PIT_RADIUS_UM)"""
+
+
+class StripLayout(NamedTuple):
+    """The tracer's time goes with the strip's area."""
+
+    column_um: float = 15
+    max_columns: int = 448
+    rows_above: int = 7
+    rows_below: int = 13
+
+    def columns(self, start: float, stop: float, lateral_um: float) -> Floats:
+        wanted = (stop - start) * lateral_um / self.column_um
+        blocks = round(
+            min(max(wanted, MIN_STRIP_COLUMNS), self.max_columns) / STRIP_COLUMN_MULTIPLE
+        )
+        return spread_over(start, stop, blocks * STRIP_COLUMN_MULTIPLE)
+
+    def window(self, columns: Floats, ilm: Floats, bm: Floats, row_step: float) -> Window:
+        """It flattens `bm` and reaches above `ilm`; both are rows at `columns`."""
+        level = smooth(bm, sigma=18)
+        above = 1.1 * float((level - ilm).max()) / row_step + self.rows_above
+        below = max(float((bm - level).max()) / row_step, 0) + self.rows_below
+        needed = min(max(above + below, MIN_STRIP_ROWS), MAX_STRIP_ROWS)
+        height = math.ceil(needed / STRIP_ROW_MULTIPLE) * STRIP_ROW_MULTIPLE
+        return Window(
+            columns, level - (height - min(below, height / 2)) * row_step, row_step, height
+        )
+
+
+def standardise(view: Floats, tissue: Floats) -> Floats:
+    """Scale a view by the mean and spread of `tissue`, a sample of its pixels."""
+    mean, spread = (value.item() for value in cv2.meanStdDev(tissue))
+    return np.asarray(((view - mean) * (1 / (spread + 1))).clip(-5, 5))
+
+
+def paired(values: Floats) -> Floats:
+    """The networks answer once for each two columns, a cell: these are the pairs' means."""
+    return (values[..., ::2] + values[..., 1::2]) / 2
+
+
+def retina_sample(view: Floats, window: Window, ilm: Floats, bm: Floats) -> Floats:
+    """Pixels from between two image-row curves, at the same relative depths in each column."""
+    rows = ((ilm - window.tops)[::4] + TISSUE_DEPTHS * (bm - ilm)[::4]) / window.row_step
+    return at_rows(view[:, ::4], rows)

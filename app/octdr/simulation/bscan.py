@@ -8,7 +8,15 @@ from numpy.random import Generator
 from octdr.anatomy import Boundary, ColumnKind, Layer
 from octdr.labelled import LabelledScan
 from octdr.simulation.disease import Condition, Edit, afflict, small_cysts, small_drusen
-from octdr.simulation.eye import DISC_DISTANCE_UM, Eye, Section, aged, cut, myopic, random_eye
+from octdr.simulation.eye import (
+    DISC_DISTANCE_UM,
+    Section,
+    SimulatedEye,
+    aged,
+    cut,
+    myopic,
+    random_eye,
+)
 from octdr.simulation.scanner import Scanner, random_scanner
 from octdr.simulation.tissue import Canvas, boundary_depths_um
 
@@ -56,7 +64,7 @@ def random_scan(rng: Generator) -> LabelledScan:
 
 
 def scan_eye(
-    eye: Eye,
+    eye: SimulatedEye,
     scanner: Scanner,
     rng: Generator,
     condition: Condition = Condition.HEALTHY,

@@ -35,7 +35,7 @@ DISC_DISTANCE_UM = 4500
 
 
 @dataclass(frozen=True)
-class Eye:
+class SimulatedEye:
     """Positions are in micrometres from the fovea: x along the scan line, y across it."""
 
     profiles_um: Floats
@@ -63,7 +63,7 @@ class Eye:
         return np.asarray(cv2.GaussianBlur(layers, (int(3 * sigma) * 2 + 1, 1), sigma))
 
 
-def random_eye(rng: Generator, nasal_angle: float | None = None) -> Eye:
+def random_eye(rng: Generator, nasal_angle: float | None = None) -> SimulatedEye:
     if nasal_angle is None:
         nasal_angle = rng.choice([0, np.pi, rng.uniform(0, 2 * np.pi)], p=[0.4, 0.4, 0.2])
     size = rng.normal(1, 0.04) * rng.normal(1, 0.09, (len(Layer), 1))
@@ -73,7 +73,7 @@ def random_eye(rng: Generator, nasal_angle: float | None = None) -> Eye:
     brightness[: Layer.ELM] *= rng.uniform(0.75, 1.15)
     brightness[Layer.OPR] += rng.uniform(-0.05, 0.2)
     brightness[Layer.IZ] -= rng.exponential(0.05)
-    return Eye(
+    return SimulatedEye(
         profiles_um=profiles,
         brightness=brightness,
         pit_stretch=rng.uniform(0.85, 1.18),
@@ -84,7 +84,7 @@ def random_eye(rng: Generator, nasal_angle: float | None = None) -> Eye:
     )
 
 
-def myopic(eye: Eye, rng: Generator) -> Eye:
+def myopic(eye: SimulatedEye, rng: Generator) -> SimulatedEye:
     """A long eye: tilted and steeply curved, with a thin periphery and a thin choroid."""
     thinning = np.interp(RADII_UM, [500, 3000], [1, rng.uniform(0.8, 1)])
     return replace(
@@ -97,7 +97,7 @@ def myopic(eye: Eye, rng: Generator) -> Eye:
     )
 
 
-def aged(eye: Eye, rng: Generator) -> Eye:
+def aged(eye: SimulatedEye, rng: Generator) -> SimulatedEye:
     """Thinner inner layers and choroid, and outer bands that run into each other."""
     profiles, brightness = eye.profiles_um.copy(), eye.brightness.copy()
     profiles[: Layer.INL] *= rng.uniform(0.75, 0.95)
@@ -144,7 +144,7 @@ class Section:
     """Position and radius of those wide enough to show a lumen."""
 
 
-def cut(eye: Eye, x_um: Floats, y_um: float, rng: Generator) -> Section:
+def cut(eye: SimulatedEye, x_um: Floats, y_um: float, rng: Generator) -> Section:
     thickness = eye.thickness_um(x_um, y_um)
     thickness *= 1 + 0.035 * np.array([ripple(rng, x_um, 350) for _ in Layer])
     henle = np.minimum(thickness[Layer.OPL], 14) * np.maximum(ripple(rng, x_um, 900), 0)
@@ -163,7 +163,7 @@ def cut(eye: Eye, x_um: Floats, y_um: float, rng: Generator) -> Section:
     return section
 
 
-def _add_disc(section: Section, eye: Eye, y_um: float, rng: Generator) -> None:
+def _add_disc(section: Section, eye: SimulatedEye, y_um: float, rng: Generator) -> None:
     x, y = DISC_DISTANCE_UM * np.cos(eye.nasal_angle), DISC_DISTANCE_UM * np.sin(eye.nasal_angle)
     radius = rng.uniform(650, 950)
     beyond_rim = np.hypot(section.x_um - x, y_um - y) - radius

@@ -13,7 +13,7 @@ from octdr.anatomy import Layer
 from octdr.labelled import LabelledScan
 from octdr.simulation.bscan import scan_eye
 from octdr.simulation.disease import Condition
-from octdr.simulation.eye import Eye, random_eye
+from octdr.simulation.eye import SimulatedEye, random_eye
 from octdr.simulation.scanner import Scanner
 
 
@@ -36,7 +36,7 @@ def simulate_stage(seed: int, stage: Stage) -> LabelledScan:
     return scan_eye(_changed(random_eye(rng), SEVERITY[stage]), Scanner(), rng, condition)
 
 
-def _changed(eye: Eye, severity: float) -> Eye:
+def _changed(eye: SimulatedEye, severity: float) -> SimulatedEye:
     thickness, brightness = (
         np.array([gains.get(layer, 1) for layer in Layer]) ** severity
         for gains in (THICKNESS_GAIN, BRIGHTNESS_GAIN)

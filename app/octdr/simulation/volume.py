@@ -11,7 +11,7 @@ from octdr.arrays import Floats
 from octdr.labelled import LabelledScan
 from octdr.options import Laterality
 from octdr.simulation.bscan import scan_eye
-from octdr.simulation.eye import Eye, Section, random_eye
+from octdr.simulation.eye import Section, SimulatedEye, random_eye
 from octdr.simulation.randomness import dome
 from octdr.simulation.scanner import Scanner
 
@@ -73,7 +73,7 @@ class Volume:
     oedema: Oedema | None = None
 
     @property
-    def eye(self) -> Eye:
+    def eye(self) -> SimulatedEye:
         nasal_angle = 0 if self.laterality == "R" else np.pi
         return random_eye(np.random.default_rng(self.seed), nasal_angle)
 

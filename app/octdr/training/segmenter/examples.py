@@ -1,5 +1,7 @@
-"""Turns labelled scans into inputs and targets for the two networks."""
+"""Turns simulated, grafted and real scans into batches of inputs and targets for both networks."""
 
+from collections import deque
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
 import cv2
@@ -9,17 +11,43 @@ from numpy.random import Generator
 from octdr.anatomy import Boundary, ColumnKind
 from octdr.arrays import Floats, Ints, Pixels
 from octdr.labelled import UNKNOWN, LabelledScan
-from octdr.segmentation import views
 from octdr.segmentation.curves import bridge, resample
-from octdr.segmentation.window import Window, spread_over
+from octdr.segmentation.window import (
+    OVERVIEW_SHAPE,
+    PIT_RADIUS_UM,
+    REFERENCE_AXIAL_UM,
+    REFERENCE_LATERAL_UM,
+    STRIP_AXIAL_UM,
+    StripLayout,
+    Window,
+    paired,
+    retina_sample,
+    spread_over,
+    standardise,
+)
+from octdr.simulation import random_scan
 from octdr.simulation.clutter import draw_marks, random_fundus, random_picture
+from octdr.simulation.disease import DISEASES, Condition, small_cysts, small_drusen
+from octdr.simulation.graft import can_graft, graft
 from octdr.simulation.randomness import log_uniform, texture
 from octdr.training.segmenter import augment
+from octdr.training.segmenter.model_labels import RealScans
 
-CROP_COLUMNS = 192
+PATCH_COLUMNS = 192
 VISIBLE_OVERLAY = 0.25
 """Fainter than this share of the tissue's spread, an overlay need not be found."""
 OUTLINE = [Boundary.ILM, Boundary.BM]
+
+TRACER_BATCH = 8
+LOCATOR_BATCH = 16
+BLANKS_IN_BATCH = 2
+REUSE = 12
+"""Simulating a scan costs more than learning from it, so each gives this many examples."""
+TRACER_MIX = (0.26, 0.17, 0.27, 0.12, 0.18)
+LOCATOR_MIX = (0.48, 0.02, 0.08, 0.08, 0.34)
+"""Shares of simulated, grafted, drawn, healthy and other scans."""
+GRAFTS = [small_drusen, small_drusen, small_cysts, small_cysts, DISEASES[Condition.EARLY_DR]]
+TURNED_SHARE = 0.12
 
 
 @dataclass(frozen=True)
@@ -31,49 +59,49 @@ class Example:
     kinds: Ints
     lesions: Pixels | None = None
     estimates: tuple[float, float, float, float] = (np.nan,) * 4
-    """The locator's: the fovea's paired column, then each logarithm of `views.Estimate`."""
+    """The locator's: the fovea's paired column, then each logarithm of `LocatorOutput`."""
     fovea_slack: float = 0
     overlaid: Floats | None = None
     """The tracer's: 1 in each cell that an overlay covers, else 0."""
 
 
 @dataclass(frozen=True)
-class Crop:
-    """Where a tracer example will be cut. Crops of like height are batched before cutting."""
+class Patch:
+    """Where a tracer example will be cut. Patches of like height are batched before cutting."""
 
     scan: LabelledScan
     window: Window
     ilm: Floats
     bm: Floats
 
-    def heightened(self, height: int, rng: Generator) -> "Crop":
+    def heightened(self, height: int, rng: Generator) -> "Patch":
         lift = (height - self.window.height) * rng.uniform(0.6, 1) * self.window.row_step
         return replace(
             self, window=replace(self.window, tops=self.window.tops - lift, height=height)
         )
 
 
-def random_crop(scan: LabelledScan, rng: Generator) -> Crop:
+def random_patch(scan: LabelledScan, rng: Generator) -> Patch:
     """A strip placed about as wrongly as the locator places it."""
     width = scan.pixels.shape[1]
-    span = min(CROP_COLUMNS * log_uniform(rng, 11.5, 25) / scan.lateral_um, 1.05 * width)
+    span = min(PATCH_COLUMNS * log_uniform(rng, 11.5, 25) / scan.lateral_um, 1.05 * width)
     start = np.clip(
         rng.normal(width / 2, width / 3.5) - span / 2, -0.03 * width, 1.03 * width - span
     )
-    columns = spread_over(start, start + span, CROP_COLUMNS)[:: rng.choice([-1, 1])]
+    columns = spread_over(start, start + span, PATCH_COLUMNS)[:: rng.choice([-1, 1])]
     ilm, bm = (resample(bridge(scan.boundaries[index]), columns) for index in OUTLINE)
-    row_step = views.STRIP_AXIAL_UM / scan.axial_um * float(np.exp(rng.normal(0, 0.11)))
-    wobble = rng.exponential(1.5) * texture(rng, (1, CROP_COLUMNS), (1, 70))[0] + rng.normal(0, 3)
+    row_step = STRIP_AXIAL_UM / scan.axial_um * float(np.exp(rng.normal(0, 0.11)))
+    wobble = rng.exponential(1.5) * texture(rng, (1, PATCH_COLUMNS), (1, 70))[0] + rng.normal(0, 3)
     bm = bm + wobble * row_step
-    window = views.strip_window(columns, ilm, bm, row_step)
+    window = StripLayout().window(columns, ilm, bm, row_step)
     if rng.random() < 0.2:
-        window = replace(window, tops=window.tops + augment.motion(CROP_COLUMNS, rng) * row_step)
-    return Crop(scan, window, ilm, bm)
+        window = replace(window, tops=window.tops + augment.motion(PATCH_COLUMNS, rng) * row_step)
+    return Patch(scan, window, ilm, bm)
 
 
-def tracer_example(crop: Crop, rng: Generator) -> Example:
-    scan, window = crop.scan, crop.window
-    ilm, bm = ((curve - window.tops) / window.row_step for curve in (crop.ilm, crop.bm))
+def tracer_example(patch: Patch, rng: Generator) -> Example:
+    scan, window = patch.scan, patch.window
+    ilm, bm = ((curve - window.tops) / window.row_step for curve in (patch.ilm, patch.bm))
     clean = window.sample(scan.pixels)
     if rng.random() < 0.2:
         augment.add_shadows(clean, ilm, rng)
@@ -86,16 +114,16 @@ def tracer_example(crop: Crop, rng: Generator) -> Example:
     if rng.random() < 0.2:
         view = augment.compressed(view, rng)
 
-    tissue = views.retina_sample(view, window, crop.ilm, crop.bm)
+    tissue = retina_sample(view, window, patch.ilm, patch.bm)
     gain, shift = log_uniform(rng, 0.85, 1.2), rng.normal(0, 0.15)
-    image, clean = (views.standardise(v, tissue) * gain + shift for v in (view, clean))
-    cover = views.cells(opacity)
-    visible = (cover > 0.06) & (np.abs(views.cells(image - clean)) > VISIBLE_OVERLAY)
+    image, clean = (standardise(v, tissue) * gain + shift for v in (view, clean))
+    cover = paired(opacity)
+    visible = (cover > 0.06) & (np.abs(paired(image - clean)) > VISIBLE_OVERLAY)
     overlaid = np.where(visible | (cover < 0.01), visible, np.float32(np.nan))
     lesions = None
     if scan.lesions is not None:
-        paired = replace(window, columns=window.paired_columns, tops=window.to_image(np.zeros(1)))
-        lesions = paired.sample_labels(scan.lesions)
+        cells = replace(window, columns=window.paired_columns, tops=window.to_image(np.zeros(1)))
+        lesions = cells.sample_labels(scan.lesions)
         lesions[:, (kinds == ColumnKind.NOTHING) | (kinds == ColumnKind.DISC)] = 0
     return Example(image, rows, kinds, lesions, overlaid=overlaid)
 
@@ -141,28 +169,28 @@ def locator_example(scan: LabelledScan, rng: Generator) -> Example:
     if turn < 0.08:
         kinds = np.where(np.isin(kinds, [ColumnKind.DISC, ColumnKind.CUT_OFF]), UNKNOWN, kinds)
         kinds[kinds == ColumnKind.RETINA] = ColumnKind.UPSIDE_DOWN
-        return Example(views.standardise(view, view)[::-1], rows * np.nan, kinds)
+        return Example(standardise(view, view)[::-1], rows * np.nan, kinds)
     if turn < 0.115:  # On its side, or black on white: neither can be traced as it stands.
         return blank_example(
             np.asarray(cv2.resize(view.T, view.shape[::-1]), float) if turn < 0.105 else 255 - view
         )
     slack = scan.fovea_slack / (2 * window.column_step)
-    return Example(views.standardise(view, view), rows, kinds, None, estimates, slack)
+    return Example(standardise(view, view), rows, kinds, None, estimates, slack)
 
 
 def other_picture(rng: Generator) -> Pixels:
-    return (random_fundus if rng.random() < 0.35 else random_picture)(rng, views.OVERVIEW_SHAPE)
+    return (random_fundus if rng.random() < 0.35 else random_picture)(rng, OVERVIEW_SHAPE)
 
 
 def blank_example(picture: Floats | Pixels) -> Example:
     view, pairs = picture.astype(np.float32), picture.shape[1] // 2
     kinds = np.full(pairs, ColumnKind.NOTHING)
-    return Example(views.standardise(view, view), np.full((len(OUTLINE), pairs), np.nan), kinds)
+    return Example(standardise(view, view), np.full((len(OUTLINE), pairs), np.nan), kinds)
 
 
 def _random_overview(scan: LabelledScan, rng: Generator) -> Window:
-    (height, width), (rows, count) = scan.pixels.shape, views.OVERVIEW_SHAPE
-    whole, mirror = Window.whole(scan.pixels.shape, views.OVERVIEW_SHAPE), rng.choice([-1, 1])
+    (height, width), (rows, count) = scan.pixels.shape, OVERVIEW_SHAPE
+    whole, mirror = Window.whole(scan.pixels.shape, OVERVIEW_SHAPE), rng.choice([-1, 1])
     if rng.random() < 0.2:
         return replace(whole, columns=whole.columns[::mirror])
     span = width * rng.choice(
@@ -183,7 +211,7 @@ def _random_overview(scan: LabelledScan, rng: Generator) -> Window:
         depth * rng.exponential(0.05) * (rng.normal() * across + rng.normal(0.3, 0.7) * across**2)
     )
     if rng.random() < 0.15:
-        bend += augment.motion(4 * count, rng)[::4] * views.STRIP_AXIAL_UM / scan.axial_um
+        bend += augment.motion(4 * count, rng)[::4] * STRIP_AXIAL_UM / scan.axial_um
     return Window(columns, top + bend, depth / rows, rows)
 
 
@@ -204,7 +232,58 @@ def _estimates(scan: LabelledScan, window: Window) -> tuple[float, float, float,
     return (
         # A fovea beyond the view is placed on its edge, which the quality gate then refuses.
         np.nan if scan.fovea_offset_um > 1500 else np.clip(fovea, 0, len(columns) - 1.01),
-        np.log(window.row_step * scan.axial_um / views.REFERENCE_AXIAL_UM),
-        np.log(window.column_step * scan.lateral_um / views.REFERENCE_LATERAL_UM),
-        np.log1p(np.hypot(scan.fovea_offset_um, beyond_um) / views.PIT_RADIUS_UM),
+        np.log(window.row_step * scan.axial_um / REFERENCE_AXIAL_UM),
+        np.log(window.column_step * scan.lateral_um / REFERENCE_LATERAL_UM),
+        np.log1p(np.hypot(scan.fovea_offset_um, beyond_um) / PIT_RADIUS_UM),
     )
+
+
+def tracer_batches(real: RealScans, rng: Generator) -> Iterator[list[Example]]:
+    """A batch has one height, so patches are sorted first to spend little on empty rows."""
+    scans = _scan_stream(real, TRACER_MIX, rng)
+    while True:
+        patches = [random_patch(next(scans), rng) for _ in range(4 * TRACER_BATCH)]
+        patches.sort(key=lambda patch: patch.window.height)
+        for start in rng.permutation(range(0, len(patches), TRACER_BATCH)):
+            group = patches[start : start + TRACER_BATCH]
+            height = group[-1].window.height
+            yield [tracer_example(patch.heightened(height, rng), rng) for patch in group]
+
+
+def locator_batches(real: RealScans, rng: Generator) -> Iterator[list[Example]]:
+    scans = _scan_stream(real, LOCATOR_MIX, rng)
+    while True:
+        pictures = [other_picture(rng) for _ in range(BLANKS_IN_BATCH)]
+        yield [blank_example(picture) for picture in pictures] + [
+            locator_example(next(scans), rng) for _ in range(LOCATOR_BATCH - len(pictures))
+        ]
+
+
+def _scan_stream(real: RealScans, mix: Sequence[float], rng: Generator) -> Iterator[LabelledScan]:
+    hosts = [scan for scan in real.healthy if can_graft(scan)]
+    makers = [
+        lambda: _simulate(rng),
+        lambda: graft(hosts[rng.integers(len(hosts))], GRAFTS[rng.integers(len(GRAFTS))], rng),
+    ]
+    made = [deque[LabelledScan](maxlen=400) for _ in makers]
+    sources = (*made, real.drawn, real.healthy, real.others)
+    shares = np.array(mix) * [True, bool(hosts), *map(bool, sources[len(made) :])]
+    while True:
+        kind = rng.choice(len(sources), p=shares / shares.sum())
+        if kind < len(made) and rng.random() < max(1 / REUSE, 1 - len(made[kind]) / 100):
+            made[kind].append(makers[kind]())
+        scan = sources[kind][rng.integers(len(sources[kind]))]
+        if _is_outlined(scan) and rng.random() < TURNED_SHARE:
+            scan = augment.turned(scan, rng)
+        if _is_outlined(scan):
+            yield scan
+
+
+def _simulate(rng: Generator) -> LabelledScan:
+    while np.isnan((scan := random_scan(rng)).boundaries).mean() > 0.8:
+        pass
+    return scan
+
+
+def _is_outlined(scan: LabelledScan) -> bool:
+    return not np.isnan(scan.boundaries[[Boundary.ILM, Boundary.BM]]).all(axis=1).any()

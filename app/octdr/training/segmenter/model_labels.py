@@ -15,10 +15,10 @@ from octdr.arrays import Floats, Ints, Mask, Pixels
 from octdr.errors import InputError
 from octdr.labelled import UNKNOWN, UNSURE, LabelledScan
 from octdr.reading import open_recording
-from octdr.segmentation import ruler
+from octdr.segmentation.boundaries import ruler_axial_um
 from octdr.segmentation.curves import bridge, smooth
 from octdr.segmentation.locator import Overview
-from octdr.segmentation.network import NetworkSegmenter, Segmentation
+from octdr.segmentation.tracer import NetworkSegmenter, Segmentation
 from octdr.training.manifest import Diagnosis, Entry
 from octdr.training.views import mirrored, resized
 
@@ -100,7 +100,7 @@ def model_label(
     plain, mirror = teacher.segment(pixels), teacher.segment(mirrored(pixels))
     one, other = plain.boundaries.at(columns), mirror.boundaries.at(columns[::-1])
     sure = np.minimum(one.confidence, other.confidence) > MIN_CONFIDENCE
-    sure &= np.abs(one.rows - other.rows) * plain.overview.axial_um < AGREEMENT_UM
+    sure &= np.abs(one.rows - other.rows) * plain.overview.estimated_axial_um < AGREEMENT_UM
     if sure[[Boundary.ILM, Boundary.BM]].mean(axis=1).min() < MIN_LABELLED_SHARE:
         return None
     rows, kinds = (one.rows + other.rows) / 2, _column_kinds(plain, mirror, sure)
@@ -114,8 +114,10 @@ def model_label(
         boundaries=np.where(sure & (kinds == ColumnKind.RETINA), rows, np.nan),
         column_kinds=kinds,
         lesions=np.zeros_like(pixels),
-        axial_um=float(np.sqrt(ruler.axial_um(plain.boundaries) * mirror.overview.axial_um)),
-        lateral_um=(plain.overview.lateral_um + mirror.overview.lateral_um) / 2,
+        axial_um=float(
+            np.sqrt(ruler_axial_um(plain.boundaries) * mirror.overview.estimated_axial_um)
+        ),
+        lateral_um=(plain.overview.estimated_lateral_um + mirror.overview.estimated_lateral_um) / 2,
     )
     if not healthy:
         lesions = _agreed_lesions(maps)
@@ -201,8 +203,8 @@ def _misplaced(lesions: Pixels, rows: Floats, sure: Mask) -> Mask:
 def _raised(rows: Floats, overview: Overview) -> Mask:
     """The columns in which the RPE rises above its surroundings."""
     rpe = bridge(rows[Boundary.IZ_RPE])
-    rise_um = (smooth(rpe, 250 / overview.lateral_um) - rpe) * overview.axial_um
-    reach = round(150 / overview.lateral_um) + 1
+    rise_um = (smooth(rpe, 250 / overview.estimated_lateral_um) - rpe) * overview.estimated_axial_um
+    reach = round(150 / overview.estimated_lateral_um) + 1
     return np.asarray(ndimage.maximum_filter1d(rise_um, reach) > BULGE_UM)
 
 

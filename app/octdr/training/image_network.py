@@ -13,9 +13,9 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from octdr.markers.appearance import HELD_OUT_KEY, STRIP_SHAPE, Output
-from octdr.training.appearance.strips import CLASSES, MEMBERS, Strips, augment
 from octdr.training.networks import Schedule, as_batch, conv_block, export, fit
 from octdr.training.running import Runner
+from octdr.training.strips import CLASSES, MEMBERS, Strips, augment
 
 WIDTHS = (16, 24, 48, 64)
 SCHEDULE = Schedule(steps=4500, peak_rate=0.004, weight_decay=0.05)

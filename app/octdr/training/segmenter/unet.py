@@ -9,7 +9,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from octdr.anatomy import Boundary, Lesion
-from octdr.segmentation.views import OVERVIEW_SHAPE, Estimate
+from octdr.segmentation.window import OVERVIEW_SHAPE, LocatorOutput
 from octdr.training import networks
 
 WIDTHS = (16, 24, 40, 64, 64)
@@ -109,7 +109,7 @@ class BoundaryNet(nn.Module):
 
 def new_locator() -> BoundaryNet:
     kernels = [(4, 4), (5, 5), (3, 3), (3, 3), (3, 3), (1, 3)]
-    return BoundaryNet([2, 0, 0], max(Estimate) + 1, 16, kernels)
+    return BoundaryNet([2, 0, 0], max(LocatorOutput) + 1, 16, kernels)
 
 
 def new_tracer() -> BoundaryNet:
@@ -138,7 +138,7 @@ def start_from(network: BoundaryNet, exported: bytes) -> None:
 
 
 class _Served(nn.Module):
-    """Gives the fields of `segmentation.runtime.Prediction`."""
+    """Gives the fields of `segmentation.locator.Prediction`."""
 
     def __init__(self, network: BoundaryNet) -> None:
         super().__init__()

@@ -1,18 +1,29 @@
-"""Training losses. Every term ignores the targets that an example does not know."""
+"""Trains both networks on from a bundle's, side by side. Each resumes from its checkpoint.
 
-from collections.abc import Sequence
+Every term of a loss ignores the targets that an example does not know.
+"""
+
+import logging
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
 
 import numpy as np
 import torch
-from torch import Tensor
+from joblib import Parallel, delayed, parallel_config
+from numpy.random import Generator
+from torch import Tensor, nn
 from torch.nn import functional
 
 from octdr.anatomy import ColumnKind, Lesion
 from octdr.labelled import UNKNOWN, UNSURE
-from octdr.segmentation.views import Estimate
-from octdr.training.networks import as_batch
+from octdr.segmentation.window import LocatorOutput
+from octdr.training.networks import Schedule, as_batch, fit
+from octdr.training.segmenter import examples, unet
 from octdr.training.segmenter.examples import Example
-from octdr.training.segmenter.network import STRIDE, BoundaryNet, Outputs, every_row
+from octdr.training.segmenter.model_labels import RealScans
+from octdr.training.segmenter.unet import STRIDE, BoundaryNet, Outputs, every_row
 
 LESION_WEIGHT, OVERLAY_WEIGHT = 25.0, 20.0
 """Both cover few pixels, so their mean loss would otherwise be lost beside the boundaries'."""
@@ -21,6 +32,55 @@ LARGE_LESION_CELLS, MAX_LESION_WEIGHT = 300, 7
 DICE_CELLS = 8.0
 """Added to both sides of a Dice score: false cells begin to count at about this many."""
 ESTIMATE_WEIGHTS = torch.tensor([4.0, 4.0, 1.0])
+
+
+@dataclass(frozen=True)
+class Recipe:
+    name: str
+    new_network: Callable[[], BoundaryNet]
+    loss: Callable[[BoundaryNet, Sequence[Example]], Tensor]
+    batches: Callable[[RealScans, Generator], Iterator[list[Example]]]
+    schedule: Schedule
+    """Its rate is a share of each layer's typical weight, since those differ a hundredfold."""
+
+
+def train_networks(
+    scans: RealScans, locator: bytes, tracer: bytes, checkpoints: Path, effort: float = 1
+) -> list[bytes]:
+    """The locator and the tracer, from ONNX to ONNX."""
+    checkpoints.mkdir(parents=True, exist_ok=True)
+    with parallel_config("loky", inner_max_num_threads=1, max_nbytes=None):
+        return list(
+            Parallel(2)(
+                delayed(train)(recipe, start, scans, checkpoints, effort)
+                for recipe, start in ((LOCATOR, locator), (TRACER, tracer))
+            )
+        )
+
+
+def train(
+    recipe: Recipe, start: bytes, scans: RealScans, checkpoints: Path, effort: float
+) -> bytes:
+    logging.basicConfig(level=logging.INFO, format="%(asctime)s %(message)s")
+    torch.manual_seed(0)
+    model = recipe.new_network()
+    unet.start_from(model, start)
+
+    def steps(done: int) -> Iterator[Tensor]:
+        stream = recipe.batches(scans, np.random.default_rng(done))
+        return (recipe.loss(model, batch) for batch in stream)
+
+    checkpoint = checkpoints / f"{recipe.name}.pt"
+    fit(recipe.name, model, steps, recipe.schedule, effort, _layer_groups(model), checkpoint)
+    return unet.export(model)
+
+
+def _layer_groups(model: BoundaryNet) -> list[dict[str, Any]]:
+    layers = [module for module in model.modules() if isinstance(module, nn.Conv2d)]
+    return [
+        *({"params": [layer.weight], "scale": layer.weight.std().item()} for layer in layers),
+        {"params": [layer.bias for layer in layers], "scale": 0.3},
+    ]
 
 
 def tracer_loss(network: BoundaryNet, batch: Sequence[Example]) -> Tensor:
@@ -38,9 +98,9 @@ def locator_loss(network: BoundaryNet, batch: Sequence[Example]) -> Tensor:
     values, targets = outputs.column_values, torch.tensor([e.estimates for e in batch]).float()
     kind = functional.cross_entropy(values[:, : len(ColumnKind)], kinds, ignore_index=UNKNOWN)
     slack = torch.tensor([example.fovea_slack for example in batch]).float()
-    fovea = _fovea_loss(values[:, Estimate.FOVEA], targets[:, 0], slack)
+    fovea = _fovea_loss(values[:, LocatorOutput.FOVEA], targets[:, 0], slack)
     retina = (kinds == ColumnKind.RETINA)[:, None]
-    means = (values[:, Estimate.LOG_AXIAL :] * retina).sum(2) / retina.sum(2).clamp(min=1)
+    means = (values[:, LocatorOutput.LOG_AXIAL :] * retina).sum(2) / retina.sum(2).clamp(min=1)
     known = targets[:, 1:].isfinite() & (retina.sum(2) > 8)
     scales = ((means - targets[:, 1:].nan_to_num()).abs() * known * ESTIMATE_WEIGHTS).sum(1).mean()
     return _depth_loss(outputs, batch, error_weight=0.4) + 2 * kind + 0.4 * fovea + scales
@@ -110,3 +170,19 @@ def _entropy(logits: Tensor, targets: Tensor, weights: Tensor) -> Tensor:
 
 def _stack(arrays: Sequence[np.ndarray]) -> Tensor:
     return torch.from_numpy(np.stack(arrays))
+
+
+LOCATOR = Recipe(
+    "locator",
+    unet.new_locator,
+    locator_loss,
+    examples.locator_batches,
+    Schedule(3600, 0.003, 0.7),
+)
+TRACER = Recipe(
+    "tracer",
+    unet.new_tracer,
+    tracer_loss,
+    examples.tracer_batches,
+    Schedule(15500, 0.008, 0.75),
+)

@@ -12,7 +12,7 @@ from octdr.errors import DatasetError
 from octdr.evaluation.adaptation import describe
 from octdr.findings import LIMIT_RANGES
 from octdr.result import FindingCode
-from octdr.training.classifier import fit_classifier, fit_limits
+from octdr.training.fitting import fit_classifier, fit_limits
 from tests.cohorts import made_up_cohort
 
 COHORT = made_up_cohort(patients=20)

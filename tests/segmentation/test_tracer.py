@@ -8,7 +8,7 @@ from PIL import Image, ImageFilter
 
 from octdr.anatomy import ColumnKind, Lesion
 from octdr.evaluation.layers import fluid_dice, score_layers
-from octdr.segmentation import views
+from octdr.segmentation.window import paired
 from octdr.simulation import Condition, Scanner, random_eye, random_scan, scan_eye, simulate
 from octdr.simulation.clutter import random_fundus, random_picture
 from octdr.simulation.disease import small_drusen
@@ -64,7 +64,7 @@ def test_white_lines_mislead_no_boundary_and_fade_from_the_cells(segmenter, dash
     lined = replace(scan, pixels=with_lines(scan.pixels, curves, dash))
     assert score_layers(segmenter, [lined]).mean_error_px < 0.7
     traced = segmenter.segment(lined.pixels)
-    clean, seen = (views.cells(traced.window.sample(s.pixels)) for s in (scan, lined))
+    clean, seen = (paired(traced.window.sample(s.pixels)) for s in (scan, lined))
     assert np.square(traced.cells - clean).mean() < 0.4 * np.square(seen - clean).mean()
     assert traced.overlay_share > 0.04
 

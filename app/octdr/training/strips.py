@@ -191,8 +191,8 @@ def _grafted(path: Path, number: int, analyser: Analyser) -> list[FrameAnalysis]
         pixels,
         traced.boundaries.rows_over(pixels),
         np.full(pixels.shape[1], UNKNOWN),
-        axial_um=traced.overview.axial_um,
-        lateral_um=traced.overview.lateral_um,
+        axial_um=traced.overview.estimated_axial_um,
+        lateral_um=traced.overview.estimated_lateral_um,
         fovea_column=traced.fovea_column,
     )
     if not (host.gradable and can_graft(labelled)):

@@ -8,14 +8,19 @@ import numpy as np
 
 from octdr.anatomy import MACULA_RADIUS_UM, ColumnKind, Lesion
 from octdr.arrays import Floats, Mask, Pixels
-from octdr.segmentation import views
 from octdr.segmentation.boundaries import Boundaries
 from octdr.segmentation.curves import smooth
-from octdr.segmentation.locator import Locator, Overview, refine_fovea
-from octdr.segmentation.runtime import Network, Prediction
-from octdr.segmentation.window import Window, spread_over
+from octdr.segmentation.locator import Locator, Network, Overview, Prediction, refine_fovea
+from octdr.segmentation.window import (
+    STRIP_AXIAL_UM,
+    StripLayout,
+    Window,
+    paired,
+    retina_sample,
+    standardise,
+)
 
-STRIP_COLUMNS = (256, 576)
+FORMAT_1_LAYOUT = StripLayout(column_um=12, max_columns=576, rows_above=12, rows_below=18)
 MIN_LOCATED_COLUMNS = 4
 MIN_RUN_COLUMNS = 13
 """Shorter stretches of retina, about 0.3 mm, are mistakes."""
@@ -50,7 +55,7 @@ class Segmentation:
     @cached_property
     def x_um(self) -> Floats:
         """Each traced column's signed distance from the fovea."""
-        return (self.boundaries.columns - self.fovea_column) * self.overview.lateral_um
+        return (self.boundaries.columns - self.fovea_column) * self.overview.estimated_lateral_um
 
     @cached_property
     def macular(self) -> Mask:
@@ -62,6 +67,7 @@ class NetworkSegmenter:
     def __init__(self, locator_onnx: bytes, tracer_onnx: bytes) -> None:
         self.locate = Locator(locator_onnx)
         self._tracer = Network(tracer_onnx)
+        self._layout = StripLayout() if self._tracer.finds_overlays else FORMAT_1_LAYOUT
 
     def boundaries(self, pixels: Pixels) -> Boundaries:
         return self.segment(pixels).boundaries
@@ -79,15 +85,18 @@ class NetworkSegmenter:
         located = overview.kinds[ColumnKind.RETINA] > 0.5
         if located.sum() < MIN_LOCATED_COLUMNS:
             return _without_retina(overview)
-        columns = _strip_columns(overview, located, pixels.shape[1])
+        width, (first, last) = pixels.shape[1], overview.columns[located][[0, -1]]
+        margin = 2.5 * width / len(located)
+        span = max(first - margin, -0.5), min(last + margin, width - 0.5)
+        columns = self._layout.columns(*span, overview.estimated_lateral_um)
         ilm, bm = (
             np.interp(columns, overview.columns[located], curve[located])
             for curve in (overview.ilm, overview.bm)
         )
-        window = views.strip_window(columns, ilm, bm, views.STRIP_AXIAL_UM / overview.axial_um)
+        window = self._layout.window(columns, ilm, bm, STRIP_AXIAL_UM / overview.estimated_axial_um)
         strip = window.sample(pixels)
-        tissue = views.retina_sample(strip, window, ilm, bm)
-        traced = self._tracer(views.standardise(strip, tissue))
+        tissue = retina_sample(strip, window, ilm, bm)
+        traced = self._tracer(standardise(strip, tissue))
 
         confidence = 1 / (1 + (traced.spread / HALF_CONFIDENCE_ROWS) ** 2)
         rows = window.to_image(_tidy(traced.rows, confidence))
@@ -96,7 +105,7 @@ class NetworkSegmenter:
         gaps = np.where(_long_runs(present), 0, np.nan)
         boundaries = Boundaries(window.paired_columns, rows + gaps, confidence + gaps)
         fovea = refine_fovea(boundaries, overview)
-        cells, share = views.cells(strip), _overlay_share(traced)
+        cells, share = paired(strip), _overlay_share(traced)
         return Segmentation(
             overview, boundaries, fovea, cells, window, traced.lesions, traced.overlay, share
         )
@@ -130,16 +139,6 @@ def _without_retina(overview: Overview) -> Segmentation:
     window, lesions = Window.whole((1, 4), (1, 4)), np.zeros((len(Lesion), 2, 1))
     return Segmentation(
         overview, Boundaries.absent(), np.nan, np.zeros((1, 2)), window, lesions, lesions[0]
-    )
-
-
-def _strip_columns(overview: Overview, located: Mask, width: int) -> Floats:
-    margin = 2.5 * width / len(located)
-    start = max(overview.columns[located][0] - margin, -0.5)
-    stop = min(overview.columns[located][-1] + margin, width - 0.5)
-    wanted = np.clip((stop - start) * overview.lateral_um / views.STRIP_LATERAL_UM, *STRIP_COLUMNS)
-    return spread_over(
-        start, stop, round(wanted / views.STRIP_COLUMN_MULTIPLE) * views.STRIP_COLUMN_MULTIPLE
     )
 
 

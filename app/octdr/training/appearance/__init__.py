@@ -1,1 +1,0 @@
-"""Trains the image network. `network` needs the `segmenter` extra."""
