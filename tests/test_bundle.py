@@ -124,5 +124,5 @@ def test_a_bundle_without_an_optional_part_loads_and_says_what_it_lacks(tmp_path
 def test_a_format_1_bundle_does_not_call_a_scan_healthy_through_drawn_lines():
     scan, pipeline = simulate(1, Condition.EARLY_DR), Pipeline(Bundle.load(FORMAT_1))
     result = pipeline.diagnose(encode(with_lines(scan.pixels, scan.boundaries[LINED], dash=4)))
-    assert result.outcome != "no_dr"
-    assert "obscured" in [issue.code for issue in result.quality.problems + result.quality.notes]
+    assert result.outcome == pipeline.diagnose(encode(scan.pixels)).outcome == "dr"
+    assert [note.code for note in result.quality.notes] == ["marks_removed"]

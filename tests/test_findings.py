@@ -92,8 +92,7 @@ def test_nothing_is_found_in_an_upside_down_scan(pipeline):
 @pytest.mark.parametrize(
     ("path", "any_of"),
     [
-        # The tracer misses this scan's few small cysts, so only the swelling is a finding.
-        ("layers/duke_07_07.png", {"intraretinal_fluid", "hyperreflective_foci", "thickening"}),
+        ("layers/duke_07_07.png", {"intraretinal_fluid", "hyperreflective_foci"}),
         ("scans/octdl/dme_8558454_1.jpg", {"intraretinal_fluid", "hyperreflective_foci"}),
         ("scans/kermany/CNV-9617911-1.jpeg", {"subretinal_fluid"}),
     ],

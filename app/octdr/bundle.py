@@ -32,6 +32,7 @@ class Part(StrEnum):
     CLASSIFIER = "classifier.npz"
     ATLAS = "atlas.npz"
     APPEARANCE = "appearance.onnx"
+    APPEARANCE_MEMBERS = "appearance_members.onnx"
 
 
 REQUIRED = {Part.LOCATOR, Part.TRACER}
@@ -130,7 +131,7 @@ class Bundle:
         from octdr.markers.appearance import AppearanceNetwork
 
         onnx = self.parts.get(Part.APPEARANCE)
-        return AppearanceNetwork(onnx) if onnx else None
+        return AppearanceNetwork(onnx, self.parts[Part.APPEARANCE_MEMBERS]) if onnx else None
 
     @cached_property
     def atlas_segmenter(self) -> AtlasSegmenter:

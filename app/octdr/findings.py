@@ -70,13 +70,10 @@ class Limits:
 
     def exceeded(self, sizes: Mapping[FindingCode, float], doubt: bool) -> dict[FindingCode, float]:
         """The findings among these signs, each as a multiple of its limit."""
-        multiples = {
-            FindingCode(code): sizes.get(FindingCode(code), 0) / limit
-            for code, limit in zip(self.codes, self.sizes.tolist(), strict=True)
-        }
-        return {
-            code: times for code, times in multiples.items() if times >= (DOUBT if doubt else 1)
-        }
+        limits = dict(zip(self.codes, self.sizes.tolist(), strict=True))
+        multiples = {code: size / limits.get(code, np.inf) for code, size in sizes.items()}
+        least = DOUBT if doubt else 1
+        return {code: times for code, times in multiples.items() if times >= least}
 
 
 def find_signs(segmentation: Segmentation, stated_axial_um: float | None) -> list[Sign]:

@@ -46,11 +46,7 @@ def test_six_coloured_lines_in_a_jpeg_hardly_move_the_probability(condition, see
     clean, drawn = (
         pipeline.diagnose(encode(image, "JPEG", quality=90)) for image in (scan.pixels, lined)
     )
-    if drawn.outcome == "ungradable":  # Too near the threshold to be passed through lines.
-        assert clean.dr_probability > 0.1
-        assert [problem.code for problem in drawn.quality.problems] == ["obscured"]
-    else:
-        assert drawn.dr_probability == pytest.approx(clean.dr_probability, abs=0.15)
+    assert drawn.dr_probability == pytest.approx(clean.dr_probability, abs=0.15)
 
 
 def test_linear_intensities_give_the_same_result(pipeline, pixels):
@@ -88,8 +84,5 @@ def test_drawn_lines_never_reverse_a_referral(condition, grey, dash, pipeline):
     scan = simulate(3, condition)
     drawn = with_lines(scan.pixels, scan.boundaries[SIX_BOUNDARIES], dash, grey=grey)
     clean, result = (pipeline.diagnose(encode(image)) for image in (scan.pixels, drawn))
-    is_clear_cut = condition is Condition.OEDEMA or (condition is Condition.HEALTHY and grey > 0)
-    if is_clear_cut or result.refer is not None:
-        assert result.refer == clean.refer
-    else:
-        assert [problem.code for problem in result.quality.problems] == ["obscured"]
+    assert result.refer == clean.refer
+    assert "marks_removed" in [note.code for note in result.quality.notes]

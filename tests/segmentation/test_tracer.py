@@ -8,10 +8,9 @@ from PIL import Image, ImageFilter
 
 from octdr.anatomy import ColumnKind, Lesion
 from octdr.evaluation.layers import fluid_dice, score_layers
-from octdr.segmentation.window import paired
 from octdr.simulation import Condition, Scanner, random_eye, random_scan, scan_eye, simulate
 from octdr.simulation.clutter import random_fundus, random_picture
-from octdr.simulation.disease import small_drusen
+from octdr.simulation.disease import small_cysts, small_drusen
 from octdr.simulation.eye import aged, myopic
 from octdr.training.drawn import read_drawn_scans
 from octdr.training.segmenter.augment import turned
@@ -57,23 +56,23 @@ def test_the_disc_and_padding_are_null(segmenter):
     assert present[120:750].all()
 
 
-@pytest.mark.parametrize(("dash", "shift"), [(4, 0), (0, 3)])
-def test_white_lines_mislead_no_boundary_and_fade_from_the_cells(segmenter, dash, shift):
+@pytest.mark.parametrize(("grey", "dash", "shift"), [(255, 4, 0), (255, 0, 3), (0, 0, 3)])
+def test_drawn_lines_mislead_no_boundary_and_are_inpainted(segmenter, grey, dash, shift):
     scan = simulate(0)
     curves = scan.boundaries[[0, 1, 3, 4, 5, 8]] + shift
-    lined = replace(scan, pixels=with_lines(scan.pixels, curves, dash))
+    lined = replace(scan, pixels=with_lines(scan.pixels, curves, dash, grey=grey))
     assert score_layers(segmenter, [lined]).mean_error_px < 0.7
-    traced = segmenter.segment(lined.pixels)
-    clean, seen = (paired(traced.window.sample(s.pixels)) for s in (scan, lined))
-    assert np.square(traced.cells - clean).mean() < 0.4 * np.square(seen - clean).mean()
-    assert traced.overlay_share > 0.04
+    traced, clean = segmenter.segment(lined.pixels), scan.pixels.astype(float)
+    left, drawn = (np.square(pixels - clean).sum() for pixels in (traced.inpainted, lined.pixels))
+    assert left < 0.2 * drawn
+    assert not traced.has_overlay
 
 
 def test_a_grainy_or_sharpened_scan_has_no_overlay(segmenter):
     sharpened = Image.fromarray(simulate(0).pixels).filter(ImageFilter.UnsharpMask())
     grainy = simulate(1, Condition.EARLY_DR, SCANNERS["heavy speckle"]).pixels
     for pixels in (np.asarray(sharpened), grainy, simulate(2, Condition.MEMBRANE).pixels):
-        assert segmenter.segment(pixels).overlay_share < 0.005
+        assert segmenter.segment(pixels).inpainted is None
 
 
 def test_a_turned_scan_is_traced(segmenter):
@@ -99,6 +98,16 @@ def test_small_drusen_are_outlined_in_part(segmenter):
         maps = traced.window.maps_to_image(traced.lesions, scan.pixels.shape)
         found.extend(maps[Lesion.DEPOSIT][scan.lesions == 1 + Lesion.DEPOSIT] > 0.5)
     assert np.mean(found) > 0.35
+
+
+def test_small_cysts_are_found(segmenter):
+    found = []
+    for rng in map(np.random.default_rng, range(6)):
+        scan = scan_eye(random_eye(rng), Scanner(), rng, edits=[small_cysts])
+        traced = segmenter.segment(scan.pixels)
+        maps = traced.window.maps_to_image(traced.lesions, scan.pixels.shape)
+        found.extend(maps[Lesion.CYST][scan.lesions == 1 + Lesion.CYST] > 0.5)
+    assert np.mean(found) > 0.6
 
 
 def test_a_fundus_is_no_retina(segmenter):

@@ -15,6 +15,16 @@ from octdr.training.running import Runner
 from octdr.training.strips import MEMBERS, gather_strips
 
 
+def test_the_shipped_network_answers_as_its_members_do_on_new_scans(bundle):
+    network, errors = bundle.appearance_network, []
+    for seed, condition in enumerate(Condition):
+        macula = macula_of(bundle, simulate(seed, condition))
+        members = np.array([network(macula, member) for member in range(MEMBERS)])
+        errors.append(np.abs([network(macula), *members] - members.mean(axis=0)).mean(axis=1))
+    served, *each = np.mean(errors, axis=0)
+    assert served < np.mean(each)
+
+
 def macula_of(bundle, scan):
     return Macula.of(bundle.network_segmenter.segment(scan.pixels))
 
@@ -39,12 +49,13 @@ def manifest(tmp_path_factory):
 
 
 def test_every_copy_of_a_scan_is_kept_from_the_member_that_answers_for_it(bundle, manifest):
-    strips = gather_strips(read_manifest(manifest), bundle, Runner(workers=1), effort=0)
+    entries = read_manifest(manifest)
+    strips = gather_strips(entries, bundle, Runner(workers=1), effort=0)
     assert set(strips.held_out.values()) == set(range(MEMBERS))
+    folds = list(strips.held_out.values())
+    hosts = [fold for fold, entry in zip(folds, entries, strict=True) if entry.diagnosis == "no_dr"]
     real = strips.folds[strips.folds >= 0]
-    assert real[np.diff(real, prepend=-1) != 0].tolist() == [
-        fold for fold, _ in groupby(strips.held_out.values())
-    ]
+    assert real[np.diff(real, prepend=-1) != 0].tolist() == [f for f, _ in groupby(folds + hosts)]
     assert strips.signs[strips.folds >= 0, 1].sum() >= 5
 
 
@@ -57,8 +68,8 @@ def test_the_command_makes_a_network_that_serves_once_a_classifier_is_fitted(man
     assert Part.CLASSIFIER not in bundle.parts
     network, macula = bundle.appearance_network, macula_of(bundle, simulate(0, Condition.HOLE))
     members = [network(macula, member) for member in range(MEMBERS)]
-    assert network(macula) == pytest.approx(np.mean(members, axis=0), abs=1e-5)
-    assert len(members[0]) == len(Output)
+    assert np.shape([network(macula), *members]) == (1 + MEMBERS, len(Output))
+    assert len({tuple(logits) for logits in members}) == MEMBERS
     digest = sha256((manifest.parent / "hole_0.png").read_bytes()).hexdigest()
     assert (network.member_for(digest) in range(MEMBERS), network.member_for("0" * 64)) == (
         True,

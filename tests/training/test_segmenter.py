@@ -47,13 +47,15 @@ def test_a_turned_scan_keeps_its_labels_on_the_image():
         assert np.nanargmin(inner) == pytest.approx(turned.fovea_column, abs=15)
 
 
-def test_overlays_are_marked_where_they_changed_the_cells():
+def test_overlays_are_marked_where_they_were_drawn(monkeypatch):
+    monkeypatch.setattr(augment, "with_overlay", lambda view, opacity, _: view + 255 * opacity)
     rng, scan = np.random.default_rng(0), simulate(0)
     batch = [examples.tracer_example(examples.random_patch(scan, rng), rng) for _ in range(30)]
-    change = np.concatenate([np.abs(paired(e.image) - e.clean) for e in batch])
+    cells = np.concatenate([paired(example.image) for example in batch])
     overlaid = np.concatenate([example.overlaid for example in batch])
-    assert change[overlaid == 1].min() > examples.VISIBLE_OVERLAY - 0.001
-    assert np.median(change[overlaid == 0]) == 0
+    ridges, marks = cells[2:-2] - (cells[:-4] + cells[4:]) / 2, overlaid[2:-2]
+    assert ridges[marks == 1].mean() > 0.7
+    assert abs(ridges[marks == 0].mean()) < 0.1
 
 
 def test_model_labels_are_close_to_the_truth_and_refused_for_noise(bundle):

@@ -176,13 +176,14 @@ def train_appearance(
     """
     _start_torch_training()
     from octdr.bundle import Part
-    from octdr.training.image_network import train_ensemble
+    from octdr.training.image_network import train_image_network
     from octdr.training.manifest import read_manifest
     from octdr.training.strips import gather_strips
 
     base, runner = base_bundle(models, out), site.runner_for(cache, workers)
     strips = gather_strips(read_manifest(manifest), base, runner, effort)
-    _save_networks(base, {Part.APPEARANCE: train_ensemble(strips, runner, effort)}, out)
+    served, members = train_image_network(strips, runner, effort)
+    _save_networks(base, {Part.APPEARANCE: served, Part.APPEARANCE_MEMBERS: members}, out)
 
 
 def train_atlas(

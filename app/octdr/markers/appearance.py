@@ -6,6 +6,8 @@ learns to tell scanners apart instead.
 
 import json
 from enum import IntEnum
+from functools import cached_property
+from typing import TYPE_CHECKING
 
 import cv2
 import numpy as np
@@ -15,6 +17,9 @@ from octdr.arrays import Floats
 from octdr.inference import open_session
 from octdr.markers.macula import RPE_REFLECTIVITY, Macula
 from octdr.segmentation.curves import resample, smooth
+
+if TYPE_CHECKING:
+    from onnxruntime import InferenceSession
 
 STRIP_SHAPE = (96, 208)
 ROW_UM, COLUMN_UM = 6.0, 24.0
@@ -54,18 +59,28 @@ def appearance_strip(macula: Macula) -> Floats:
 
 
 class AppearanceNetwork:
-    """An ensemble whose members each left one fold of the training patients out."""
+    """One network, distilled from an ensemble whose members each left out a fold of patients.
 
-    def __init__(self, onnx: bytes) -> None:
-        self._session = open_session(onnx)
-        metadata = self._session.get_modelmeta().custom_metadata_map
-        self._held_out: dict[str, int] = json.loads(metadata[HELD_OUT_KEY])
+    It has learned from every training file, so those are fitted to and scored by the members.
+    """
+
+    def __init__(self, served_onnx: bytes, members_onnx: bytes) -> None:
+        self._served, self._members_onnx = open_session(served_onnx), members_onnx
+
+    @cached_property
+    def _members(self) -> "InferenceSession":
+        return open_session(self._members_onnx)
+
+    @cached_property
+    def _held_out(self) -> dict[str, int]:
+        return dict(json.loads(self._members.get_modelmeta().custom_metadata_map[HELD_OUT_KEY]))
 
     def member_for(self, sha256: str) -> int | None:
-        """For a training file, the one member whose answer can be fitted to or scored."""
+        """The member that never saw this file's patient. None if it is no training file."""
         return self._held_out.get(sha256[:DIGEST_LENGTH])
 
     def __call__(self, macula: Macula, member: int | None = None) -> Floats:
-        """The logit of each `Output`: the members' mean, or that of one."""
-        (logits,) = self._session.run(None, {"strip": appearance_strip(macula)})
-        return np.asarray(logits.mean(axis=0) if member is None else logits[member], float)
+        """The logit of each `Output`."""
+        session = self._served if member is None else self._members
+        (logits,) = session.run(None, {"strip": appearance_strip(macula)})
+        return np.asarray(logits[member or 0], float)

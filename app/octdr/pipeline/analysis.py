@@ -165,7 +165,7 @@ class Analyser:
     def measure(self, analysis: FrameAnalysis, member: int | None = None) -> Measurements:
         """Of a readable frame, around the likeliest place for its fovea.
 
-        `member` picks one member of the image network, in place of their mean.
+        `member` picks one member of the image network, in place of the served one.
         """
         macula = Macula.of(analysis.segmentation, self.marker_version)
         markers, numbers = measure(macula), dict[str, float](**analysis.sizes)

@@ -42,7 +42,7 @@ from octdr.training.learners import (
     fit_scaler,
 )
 from octdr.training.manifest import Diagnosis
-from octdr.training.papers import fit_deep_fusion, fit_encoders
+from octdr.training.papers import GLOBAL_UNITS, LAYER_UNITS, fit_deep_fusion, fit_encoders
 
 EVEN_ODDS = 0.5
 DR_FALSE_ALARMS = 0.05
@@ -68,8 +68,6 @@ WHOLE_RETINA = blocks.PAPER + [name for name in blocks.RETINA if name not in LES
 Branch = tuple[BlockModel, Floats]
 """A model, and its out-of-fold log-odds for each row."""
 
-LAYER_UNITS = 49
-GLOBAL_UNITS = 30
 MARKER_PENALTY = 100.0
 HEALTHY_LIMIT = 2.0
 """Deviations from healthy past which a marker is simply abnormal. The lesions' own branch is

@@ -1,4 +1,4 @@
-"""The image network's members: their shape, their training and their export as one file."""
+"""Trains the image network: an ensemble, and then one network that imitates its mean."""
 
 import json
 from collections.abc import Iterator
@@ -12,6 +12,8 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
+from octdr.arrays import Ints
+from octdr.inference import open_session
 from octdr.markers.appearance import HELD_OUT_KEY, STRIP_SHAPE, Output
 from octdr.training.networks import Schedule, as_batch, conv_block, export, fit
 from octdr.training.running import Runner
@@ -19,6 +21,7 @@ from octdr.training.strips import CLASSES, MEMBERS, Strips, augment
 
 WIDTHS = (16, 24, 48, 64)
 SCHEDULE = Schedule(steps=4500, peak_rate=0.004, weight_decay=0.05)
+DISTILLATION = Schedule(steps=1800, peak_rate=0.001)
 BATCH = 32
 
 
@@ -44,31 +47,54 @@ class _Ensemble(nn.ModuleList):
         return torch.cat([member(strip[None, None]) for member in self])
 
 
-def train_ensemble(strips: Strips, runner: Runner, effort: float = 1) -> bytes:
-    """As ONNX. Each finished member is cached, so an interrupted run resumes."""
+def train_image_network(strips: Strips, runner: Runner, effort: float = 1) -> tuple[bytes, bytes]:
+    """The served network and the members, as ONNX. An interrupted run keeps finished members."""
     key = joblib.hash(strips)
     calls = [(key, fold, effort, strips) for fold in range(MEMBERS)]
-    ensemble = _Ensemble(runner.map("Training members", _train_member, calls, ignore=["strips"]))
-    model = onnx.load_from_string(export(ensemble, "strip", STRIP_SHAPE))
-    onnx.helper.set_model_props(model, {HELD_OUT_KEY: json.dumps(strips.held_out)})
-    return bytes(model.SerializeToString())
+    members = runner.map("Training members", _train_member, calls, ignore=["strips"])
+    ensemble = onnx.load_from_string(export(_Ensemble(members), "strip", STRIP_SHAPE))
+    onnx.helper.set_model_props(ensemble, {HELD_OUT_KEY: json.dumps(strips.held_out)})
+    teacher: bytes = ensemble.SerializeToString()
+    student = _distil(members[0], teacher, strips, effort)
+    return export(_Ensemble([student]), "strip", STRIP_SHAPE), teacher
 
 
 def _train_member(_key: str, fold: int, effort: float, strips: Strips) -> Member:
     torch.manual_seed(fold)
-    rng, member = np.random.default_rng(fold), Member()
-    noise = cv2.GaussianBlur(rng.standard_normal((600, 600), np.float32), (5, 5), 0.55)
-    noise, weights = noise / noise.std(), strips.weights * (strips.folds != fold)
-
-    def losses(_done: int) -> Iterator[Tensor]:
-        while True:
-            rows = rng.choice(len(weights), BATCH, p=weights / weights.sum())
-            images = [augment(strips.images[r], strips.allowed[r, 0] > 0, noise, rng) for r in rows]
-            targets = (torch.tensor(each[rows]).float() for each in (strips.allowed, strips.signs))
-            yield _loss(member(as_batch([image[None] for image in images])), *targets)
-
-    fit(f"member {fold}", member, losses, SCHEDULE, effort)
+    member = Member()
+    losses = (
+        _loss(
+            member(batch), *(torch.tensor(t[rows]).float() for t in (strips.allowed, strips.signs))
+        )
+        for rows, batch in _batches(strips, fold)
+    )
+    fit(f"member {fold}", member, lambda _: losses, SCHEDULE, effort)
     return member
+
+
+def _distil(student: Member, teacher_onnx: bytes, strips: Strips, effort: float) -> Member:
+    """Logits are matched, not probabilities, so that thresholds fitted on the members hold."""
+    teacher = open_session(teacher_onnx)
+
+    def loss(batch: Tensor) -> Tensor:
+        logits = [teacher.run(None, {"strip": strip[0]})[0].mean(0) for strip in batch.numpy()]
+        return functional.smooth_l1_loss(student(batch), torch.tensor(np.array(logits)))
+
+    student.eval()  # Without dropout, and with the batch statistics that it will be served with.
+    losses = (loss(batch) for _, batch in _batches(strips, fold=MEMBERS))
+    fit("distilling", student, lambda _: losses, DISTILLATION, effort)
+    return student
+
+
+def _batches(strips: Strips, fold: int) -> Iterator[tuple[Ints, Tensor]]:
+    """Rows outside the fold, and their augmented strips."""
+    rng, weights = np.random.default_rng(fold), strips.weights * (strips.folds != fold)
+    noise = cv2.GaussianBlur(rng.standard_normal((600, 600), np.float32), (5, 5), 0.55)
+    noise, chances = noise / noise.std(), weights / weights.sum()
+    while True:
+        rows = rng.choice(len(chances), BATCH, p=chances)
+        images = [augment(strips.images[r], strips.allowed[r, 0] > 0, noise, rng) for r in rows]
+        yield rows, as_batch([image[None] for image in images])
 
 
 def _loss(logits: Tensor, allowed: Tensor, signs: Tensor) -> Tensor:

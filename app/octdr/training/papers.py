@@ -28,9 +28,10 @@ from octdr.classification.models import (
 from octdr.markers import Marker
 from octdr.markers.macula import DECILES
 from octdr.training.cohort import TrainingSet
-from octdr.training.fitting import GLOBAL_UNITS, LAYER_UNITS
 from octdr.training.learners import cross_fit, fit_network, fit_platt, fit_scaler, fit_svm_with_odds
 
+LAYER_UNITS, GLOBAL_UNITS = 49, 30
+"""The hidden units of the 2021 paper's networks."""
 CURVES = {Marker.REFLECTIVITY: 1, Marker.TORTUOSITY: 2, Marker.THICKNESS: 1}
 """The runs of percentiles that each marker starts with. Curvature has one for each boundary."""
 CDF_POINTS = 16
