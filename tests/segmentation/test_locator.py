@@ -12,7 +12,7 @@ def fovea_of(inner_um):
     """The locator has put it at 0, and a pixel is 1 µm."""
     rows = np.zeros((len(Boundary), len(X_UM)))
     rows[Boundary.INL_OPL :] = inner_um
-    overview = Overview(X_UM, rows, rows[0], rows[-1], 0, 1, 0, axial_um=1, lateral_um=1)
+    overview = Overview(X_UM, rows, rows[0], rows[-1], 0, 1, 0, 1, 1)
     return refine_fovea(Boundaries(X_UM, rows, rows), overview)
 
 
