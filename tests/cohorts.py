@@ -5,7 +5,7 @@ from functools import cache
 import numpy as np
 
 from octdr.bundle import Bundle
-from octdr.classification.features import PAPER, RETINA, as_features
+from octdr.classification.features import PAPER, RETINA, layout
 from octdr.findings import OUTLINED
 from octdr.pipeline.analysis import Analyser
 from octdr.reading import open_recording
@@ -18,6 +18,12 @@ def block_sizes():
     analyser = Analyser(Bundle.load())
     features = analyser.measure(analyser.analyse(open_recording(simulated_png()).scan(0))).features
     return {name: features[name].size for name in PAPER + RETINA}
+
+
+def as_features(blocks):
+    """Each block is (..., its size), and the result has the shape `...`."""
+    dtype = layout(tuple(blocks), tuple(values.shape[-1] for values in blocks.values()))
+    return np.concatenate(list(blocks.values()), axis=-1, dtype=float).view(dtype)[..., 0]
 
 
 def made_up_features(rng, shape):

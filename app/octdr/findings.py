@@ -84,7 +84,7 @@ def find_signs(segmentation: Segmentation, stated_axial_um: float | None) -> lis
     for code in OUTLINED:
         heights = np.zeros(len(boundaries.columns))
         if (lesion := _lesion_map(segmentation, code)) is not None:
-            heights = np.count_nonzero(lesion > 0.5, axis=1)
+            heights = (lesion > 0.5).sum(axis=1, dtype=np.uint16)
         area_px = float(heights.sum() * cell_px)
         area_mm2 = area_px * overview.estimated_axial_um * overview.estimated_lateral_um / 1e6
         signs.append(Sign(code, area_mm2, boundaries.columns[heights >= MIN_HEIGHT_CELLS], area_px))
@@ -123,10 +123,11 @@ def _lesion_map(segmentation: Segmentation, code: FindingCode) -> Floats | None:
     dashes = kind is Lesion.FOCUS and segmentation.has_overlay
     if dashes or (lesion := segmentation.lesions[kind]).max() < FAINTEST_PEAK / 2:
         return None
-    top, bottom = segmentation.window.from_image(segmentation.boundaries.rows[home])[..., None]
-    depths = np.arange(lesion.shape[1])
+    rows = segmentation.window.from_image(segmentation.boundaries.rows[home])
+    top, bottom = rows.astype(np.float32)[..., None]
+    depths = np.arange(lesion.shape[1], dtype=np.float32)
     lesion = lesion * ((depths > top) & (depths < bottom))
-    return lesion / max(float(lesion.max()), FAINTEST_PEAK)
+    return np.asarray(lesion / max(float(lesion.max()), FAINTEST_PEAK))
 
 
 def _thickening(segmentation: Segmentation, stated_axial_um: float | None) -> Sign:
@@ -141,7 +142,7 @@ def _thickening(segmentation: Segmentation, stated_axial_um: float | None) -> Si
     count = max(
         round(2 * CENTRE_RADIUS_UM / (boundaries.column_step * overview.estimated_lateral_um)), 1
     )
-    running_um = np.convolve(np.nan_to_num(thickness_um), np.ones(count) / count, "same")
+    running_um = np.convolve(np.fmax(thickness_um, 0), np.ones(count) / count, "same")
     central = np.hypot(segmentation.x_um, overview.fovea_offset_um) < CENTRE_RADIUS_UM / 4
     excess = running_um / np.where(central, NORMAL_UM["centre"][0], NORMAL_UM["inner"][0]) - 1
     disc = overview.columns[overview.kinds[ColumnKind.DISC] > 0.5]

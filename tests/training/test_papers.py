@@ -3,7 +3,7 @@ from functools import partial
 import numpy as np
 import pytest
 
-from octdr.classification.features import PAPER, as_features
+from octdr.classification.features import PAPER
 from octdr.classification.models import cdf
 from octdr.markers.macula import DECILES
 from octdr.training.cohort import TrainingSet
@@ -18,7 +18,7 @@ from octdr.training.papers import (
     stack,
     vote,
 )
-from tests.cohorts import made_up_features
+from tests.cohorts import as_features, made_up_features
 
 THIN = np.arange(120) % 2 == 1
 SEEN = np.arange(120) < 80

@@ -5,7 +5,6 @@ Every fitted model stores the names that it reads, so a new block changes no sto
 
 from collections.abc import Mapping, Sequence
 from functools import cache
-from itertools import chain
 
 import numpy as np
 from numpy.typing import NDArray
@@ -31,16 +30,23 @@ APPEARANCE_DR, APPEARANCE_OTHER = "appearance.dr", "appearance.other"
 """The image network's log-odds against a healthy retina."""
 
 
-def marker_blocks(markers: Markers) -> dict[str, Floats]:
-    """Thickness and curvature become logarithms: oedema would otherwise dwarf early change."""
-    by_marker = (
+def frame_features(markers: Markers, numbers: Mapping[str, float]) -> Features:
+    """`PAPER`, `RETINA`, then a block for each of `numbers`.
+
+    Thickness and curvature become logarithms: oedema would otherwise dwarf early change.
+    """
+    paper = (
         np.log(markers.thickness + THICKNESS_FLOOR_UM),
         np.log(markers.tortuosity + CURVATURE_FLOOR),
         markers.reflectivity,
         markers.gibbs_energy,
     )
-    rows = chain.from_iterable(zip(*by_marker, strict=True))
-    return dict(zip(PAPER, rows, strict=True)) | markers.regional
+    others = *markers.regional, np.array([list(numbers.values())]).T
+    sizes = [table.shape[1] for table in paper] * len(Layer)
+    for table in others:
+        sizes += [table.shape[1]] * len(table)
+    values = np.concatenate([np.concatenate(paper, axis=1), *others], axis=None, dtype=float)
+    return values.view(layout((*PAPER, *RETINA, *numbers), tuple(sizes)))[..., 0]
 
 
 def layer_blocks(layer: Layer, marker: Marker) -> list[str]:
@@ -60,12 +66,6 @@ def layer_blocks(layer: Layer, marker: Marker) -> list[str]:
     return [f"{layer.name}.{marker}", *related[marker]]
 
 
-def as_features(blocks: Mapping[str, Floats]) -> Features:
-    """Each block is (..., its size), and the result has the shape `...`."""
-    layout = _layout(tuple(blocks), tuple([values.shape[-1] for values in blocks.values()]))
-    return np.concatenate(list(blocks.values()), axis=-1, dtype=float).view(layout)[..., 0]
-
-
 def matrix(features: Features, names: Sequence[str]) -> Floats:
     """The named blocks side by side, along a new last axis."""
     numbers = np.asarray(features)[..., None].view(float)
@@ -82,12 +82,12 @@ def sign_sizes(features: Features) -> dict[FindingCode, float]:
 
 
 @cache
-def _layout(names: tuple[str, ...], sizes: tuple[int, ...]) -> np.dtype[np.void]:
+def layout(names: tuple[str, ...], sizes: tuple[int, ...]) -> np.dtype[np.void]:
     return np.dtype([(str(name), float, (n,)) for name, n in zip(names, sizes, strict=True)])
 
 
 @cache
-def _places(layout: np.dtype[np.void], names: tuple[str, ...]) -> Ints:
+def _places(dtype: np.dtype[np.void], names: tuple[str, ...]) -> Ints:
     """Where the named blocks lie among a frame's numbers."""
-    places = np.arange(layout.itemsize // 8, dtype=float).view(layout)[0]
+    places = np.arange(dtype.itemsize // 8, dtype=float).view(dtype)[0]
     return np.concatenate([places[name] for name in names]).astype(int)

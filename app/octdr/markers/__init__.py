@@ -33,8 +33,8 @@ class Markers:
     """(12, 13): the percentiles, then GLCM contrast, correlation, energy and homogeneity."""
     gibbs_energy: Floats
     """(12, 9)"""
-    regional: dict[str, Floats]
-    """Markers that relate the layers to each other and to the fovea, by name."""
+    regional: list[Floats]
+    """Tables of markers that relate the layers to each other and to the fovea."""
     thickness_px: Floats
     """(12,): each layer's mean thickness in image rows. Reported, never classified."""
 

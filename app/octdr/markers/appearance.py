@@ -51,7 +51,7 @@ def appearance_strip(macula: Macula) -> Floats:
     outline = np.array([macula.rows[Boundary.ILM], smooth(macula.rows[Boundary.BM], 2)])
     ilm, bm = resample(outline, columns).astype(np.float32)
     rows = bm + (np.arange(height, dtype=np.float32)[:, None] - BM_ROW) * (ROW_UM / macula.row_um)
-    grid = np.tile(columns, (height, 1)), rows.astype(np.float32, copy=False)
+    grid = columns[None].repeat(height, axis=0), rows.astype(np.float32, copy=False)
     strip = cv2.remap(macula.reflectivity, *grid, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE)
     shown = rows > ilm - ABOVE_ILM_UM / macula.row_um
     shown &= (x_um >= macula.x_um[0]) & (x_um <= macula.x_um[-1])

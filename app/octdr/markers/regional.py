@@ -79,11 +79,11 @@ _IN_ZONE = np.digitize(RADII_UM, ZONE_STARTS_UM)[:, None] == 1 + np.arange(len(Z
 _ZONE_MEANS = _IN_ZONE / _IN_ZONE.sum(axis=0)
 
 
-def regional_markers(macula: Macula) -> dict[str, Floats]:
-    """A few numbers for each of `NAMES`."""
+def regional_markers(macula: Macula) -> list[Floats]:
+    """Tables whose rows, taken in order, are those of `NAMES`."""
     tops, bottoms = macula.depths_um.take(_BANDS, axis=0)
     thickness = bottoms - tops
-    tables = [
+    return [
         *_zones(thickness, macula.x_um),
         np.log(np.array([thickness.min(axis=1), thickness.max(axis=1)]).T + SOFTENING_UM),
         _ripple(thickness, macula.x_um),
@@ -92,7 +92,6 @@ def regional_markers(macula: Macula) -> dict[str, Floats]:
         _spots(macula),
         _contrasts(macula),
     ]
-    return dict(zip(NAMES, [row for table in tables for row in table], strict=True))
 
 
 def _zones(thickness: Floats, x_um: Floats) -> tuple[Floats, Floats]:

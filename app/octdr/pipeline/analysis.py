@@ -179,8 +179,7 @@ class Analyser:
                 FindingCode.EPIRETINAL_MEMBRANE: expit(logits[Output.EPIRETINAL_MEMBRANE]),
                 FindingCode.MACULAR_HOLE: expit(logits[Output.MACULAR_HOLE]),
             }
-        named = blocks.marker_blocks(markers) | {n: np.array([v]) for n, v in numbers.items()}
-        return Measurements(macula, markers, blocks.as_features(named))
+        return Measurements(macula, markers, blocks.frame_features(markers, numbers))
 
 
 @cache

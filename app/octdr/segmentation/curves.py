@@ -18,7 +18,7 @@ def smooth(curves: Floats, sigma: float) -> Floats:
     )
     extended = 2 * held - mirrored
     # One long convolution is quicker than OpenCV's or SciPy's set-up for so small an array.
-    blurred = np.convolve(extended.ravel(), _gaussian(sigma, reach), "same").reshape(len(rows), -1)
+    blurred = np.correlate(extended.ravel(), _gaussian(sigma, reach), "same").reshape(len(rows), -1)
     return blurred[:, reach:-reach].reshape(curves.shape)
 
 

@@ -164,5 +164,5 @@ def _clarity(segmentation: Segmentation) -> tuple[float, float]:
     profile = np.sort(edge, axis=1)[:, len(ilm) // 2]
     return (
         float((inner.mean() - profile[VITREOUS].mean()) / (noise + 0.5)),
-        float(np.diff(profile).max() / (np.ptp(profile) + 1)),
+        float((profile[1:] - profile[:-1]).max() / (profile.max() - profile.min() + 1)),
     )

@@ -145,13 +145,13 @@ def _without_retina(overview: Overview) -> Segmentation:
 def _retina_columns(overview: Overview, window: Window, traced_logit: Floats) -> Mask:
     """Both networks vote: the locator has the context, and the tracer has the detail."""
     retina = np.interp(window.paired_columns, overview.columns, overview.kinds[ColumnKind.RETINA])
-    retina = np.clip(retina, 1e-4, 1 - 1e-4)
+    retina = retina.clip(1e-4, 1 - 1e-4)
     return np.asarray(traced_logit + np.log(retina / (1 - retina)) > 0)
 
 
 def _tidy(rows: Floats, confidence: Floats) -> Floats:
     """Remove spikes, let sure neighbours speak for unsure columns, and put the curves in order."""
-    despiked = np.vstack([cv2.medianBlur(curve[None], 5) for curve in rows])
+    despiked = np.concatenate([cv2.medianBlur(curve[None], 5) for curve in rows])
     weight = confidence**2 + 1e-4
     blurred = [cv2.GaussianBlur(values, (19, 1), 3) for values in (weight * despiked, weight)]
     trust = np.minimum(2 * confidence, 1)

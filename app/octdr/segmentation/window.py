@@ -13,7 +13,7 @@ import numpy as np
 
 from octdr.anatomy import ColumnKind
 from octdr.arrays import Floats, Pixels
-from octdr.segmentation.curves import at_rows, smooth
+from octdr.segmentation.curves import smooth
 
 ALIASING_STEP = 1.25
 """Past this many image pixels a sample, pixels are averaged before they are sampled."""
@@ -170,4 +170,5 @@ def paired(values: Floats) -> Floats:
 def retina_sample(view: Floats, window: Window, ilm: Floats, bm: Floats) -> Floats:
     """Pixels from between two image-row curves, at the same relative depths in each column."""
     rows = ((ilm - window.tops)[::4] + TISSUE_DEPTHS * (bm - ilm)[::4]) / window.row_step
-    return at_rows(view[:, ::4], rows)
+    columns = np.arange(0, view.shape[1], 4)
+    return np.asarray(view[rows.clip(0, len(view) - 1).astype(int), columns])
