@@ -51,7 +51,7 @@ MIN_CAUSE_SHARE, MIN_CAUSE_SHARE_UNTRACED = 0.08, 0.15
 """To be blamed for a missing macula, a disc or a cut-off retina must fill this much width."""
 MAX_AXIAL_UM = 11.0
 MAX_LATERAL_UM = 50.0
-MIN_CONTRAST_TO_NOISE = 2.1
+MIN_CONTRAST_TO_NOISE = 2.2
 MIN_SHARPNESS = 0.11
 MIN_CONFIDENCE = 0.55
 
