@@ -42,7 +42,8 @@ def graft(scan: LabelledScan, disease: Edit, rng: Generator) -> LabelledScan:
 
     # Speckle stays where it is: stretched or smoothed, it would give the graft away.
     pixels = scan.pixels.astype(np.float32)
-    smooth = cv2.GaussianBlur(pixels, (0, 0), 9 / scan.lateral_um, sigmaY=3 / scan.axial_um)
+    across, down = 9 / scan.lateral_um, 3 / scan.axial_um
+    smooth = np.asarray(cv2.GaussianBlur(pixels, (0, 0), across, sigmaY=down))
     black = float(np.median(at_rows(smooth, before[Boundary.ILM] - 30 / scan.axial_um)))
     white = float(np.median(at_rows(smooth, before[Layer.RPE :].mean(axis=0))))
     contrast = max(white - black, 1)

@@ -272,7 +272,7 @@ def _scan_stream(real: RealScans, mix: Sequence[float], rng: Generator) -> Itera
         kind = rng.choice(len(sources), p=shares / shares.sum())
         if kind < len(made) and rng.random() < max(1 / REUSE, 1 - len(made[kind]) / 100):
             made[kind].append(makers[kind]())
-        scan = sources[kind][rng.integers(len(sources[kind]))]
+        scan = sources[kind][int(rng.integers(len(sources[kind])))]
         if _is_outlined(scan) and rng.random() < TURNED_SHARE:
             scan = augment.turned(scan, rng)
         if _is_outlined(scan):
