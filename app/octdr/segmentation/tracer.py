@@ -23,8 +23,9 @@ from octdr.segmentation.window import (
 FORMAT_1_LAYOUT = StripLayout(column_um=12, max_columns=576, rows_above=12, rows_below=18)
 MIN_LOCATED_COLUMNS = 4
 MIN_RUN_COLUMNS = 13
-"""Shorter stretches of retina, about 0.3 mm, are mistakes."""
+"""Shorter stretches of retina, about 0.4 mm, are mistakes."""
 MIN_OVERLAY_SHARE, MAX_HARMLESS_OVERLAY_SHARE = 0.008, 0.03
+"""An overlay is inpainted from the first on. If more than the second is left, it biases markers."""
 INPAINTING_PASSES = 2
 """Each removes either bright lines or dark ones."""
 HALF_CONFIDENCE_ROWS = 2.5
@@ -124,15 +125,20 @@ def _inpainted(pixels: Pixels, segmentation: Segmentation) -> Pixels:
     from the median, and only those pixels are replaced, so that the speckle around it stays.
     """
     window, covered = segmentation.window, (segmentation.overlay > -1).astype(np.float32)
-    near = window.maps_to_image(covered[None], pixels.shape)[0] > 0.1
+    top, bottom = max(int(window.tops.min()), 0), window.to_image(np.array(window.height)).max()
+    pixels = pixels.copy()
+    band = pixels[top : max(int(bottom), top) + 1]  # The rest of a large image would cost memory.
+    near = replace(window, tops=window.tops - top).maps_to_image(covered[None], band.shape)[0] > 0.1
     size = 2 * round(2.6 * max(window.row_step, 1)) + 1
-    excess = (pixels.astype(np.float32) - cv2.medianBlur(pixels, size)) * near
-    excess *= np.sign((excess**3).sum())
+    excess = (band.astype(np.float32) - cv2.medianBlur(band, size)) * near
+    excess *= np.sign((excess[near] ** 3).sum())
+    spread = cv2.meanStdDev(excess, mask=near.view(np.uint8))[1].item()
     peak = cv2.dilate(excess, np.ones((3, 2 * size + 1)))
-    drawn = excess > np.maximum(0.4 * peak, 0.8 * excess[near].std())
+    drawn = excess > np.maximum(0.4 * peak, 0.8 * spread)
     clear = np.where(drawn, np.float32(1e-5), 1)
-    total, weight = (cv2.GaussianBlur(each, (0, 0), 0.7) for each in (pixels * clear, clear))
-    return np.where(drawn, np.rint(total / weight), pixels).astype(np.uint8)
+    total, weight = (cv2.GaussianBlur(each, (0, 0), 0.7) for each in (band * clear, clear))
+    band[drawn] = np.rint(total[drawn] / weight[drawn])
+    return pixels
 
 
 def _without_retina(overview: Overview) -> Segmentation:
