@@ -34,8 +34,8 @@ LIMIT_RANGES = {
 The last two are of the image network's probabilities."""
 DOUBT = 2.5
 """A sign on a frame of poor quality must pass its limit this many times over."""
-FAINTEST_PEAK = 0.6
-"""A lesion ends at half of the frame's peak probability, so faint ones are not lost."""
+DEPOSIT_RADIUS_UM = 3000.0
+"""Farther from the fovea, a steep myopic wall or the disc's rim passes for an RPE elevation."""
 MIN_HEIGHT_CELLS = 2
 """A lesion is present in a column from this height on."""
 SCALE_AGREEMENT = 1.2
@@ -117,17 +117,19 @@ def _curves(lesion: Floats, window: Window) -> list[Floats]:
 
 
 def _lesion_map(segmentation: Segmentation, code: FindingCode) -> Floats | None:
-    """(traced columns, strip rows): above 0.5 in a lesion. None if there is no trace of one."""
+    """(traced columns, strip rows): the probability, where that kind can lie. None if it is low."""
     kind, *home = OUTLINED[code]
     # The dashes of a drawn line look like foci.
     dashes = kind is Lesion.FOCUS and segmentation.has_overlay
-    if dashes or (lesion := segmentation.lesions[kind]).max() < FAINTEST_PEAK / 2:
+    if dashes or (lesion := segmentation.lesions[kind]).max() <= 0.5:
         return None
     rows = segmentation.window.from_image(segmentation.boundaries.rows[home])
     top, bottom = rows.astype(np.float32)[..., None]
     depths = np.arange(lesion.shape[1], dtype=np.float32)
-    lesion = lesion * ((depths > top) & (depths < bottom))
-    return np.asarray(lesion / max(float(lesion.max()), FAINTEST_PEAK))
+    inside = (depths > top) & (depths < bottom)
+    if kind is Lesion.DEPOSIT:
+        inside &= (np.abs(segmentation.x_um) <= DEPOSIT_RADIUS_UM)[:, None]
+    return np.asarray(lesion * inside)
 
 
 def _thickening(segmentation: Segmentation, stated_axial_um: float | None) -> Sign:
