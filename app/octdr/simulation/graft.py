@@ -43,7 +43,7 @@ def graft(scan: LabelledScan, disease: Edit, rng: Generator) -> LabelledScan:
     # Speckle stays where it is: stretched or smoothed, it would give the graft away.
     pixels = scan.pixels.astype(np.float32)
     across, down = 9 / scan.lateral_um, 3 / scan.axial_um
-    smooth = np.asarray(cv2.GaussianBlur(pixels, (0, 0), across, sigmaY=down))
+    smooth = np.asarray(cv2.GaussianBlur(pixels, (0, 0), across, sigmaY=down), np.float32)
     black = float(np.median(at_rows(smooth, before[Boundary.ILM] - 30 / scan.axial_um)))
     white = float(np.median(at_rows(smooth, before[Layer.RPE :].mean(axis=0))))
     contrast = max(white - black, 1)
