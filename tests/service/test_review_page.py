@@ -342,6 +342,7 @@ def test_the_worklist_is_by_priority_and_can_be_filtered_and_thinned(page):
     with page.expect_event("dialog") as warning:
         page.close(run_before_unload=True)
     assert warning.value.type == "beforeunload"
+    warning.value.dismiss()  # Chromium can crash if its context is closed under an open dialog.
 
 
 def test_a_report_is_of_the_scan_on_screen_though_its_file_is_overwritten(page, tmp_path):
