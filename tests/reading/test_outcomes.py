@@ -1,12 +1,14 @@
 """However a scan was saved, the whole pipeline gives it the same answer."""
 
+import cv2
 import numpy as np
 import pytest
 from PIL import Image
 
 from octdr.anatomy import Boundary
+from octdr.classification.features import BIAS
 from octdr.simulation import Condition, simulate
-from octdr.training.views import with_lines
+from octdr.training.views import brightened, with_lines
 from tests.reading.forms import LOSSLESS, saved
 from tests.reading.screenshots import (
     SIX_BOUNDARIES,
@@ -86,3 +88,36 @@ def test_drawn_lines_never_reverse_a_referral(condition, grey, dash, pipeline):
     clean, result = (pipeline.diagnose(encode(image)) for image in (scan.pixels, drawn))
     assert result.refer == clean.refer
     assert "marks_removed" in [note.code for note in result.quality.notes]
+
+
+@pytest.mark.parametrize(
+    ("condition", "outcome"), [(Condition.HEALTHY, "ungradable"), (Condition.OEDEMA, "dr")]
+)
+def test_a_calipers_label_on_the_retina_is_no_cyst_and_clears_no_eye(condition, outcome, pipeline):
+    scan = simulate(3, condition)
+    image, column = np.dstack([scan.pixels] * 3), round(scan.fovea_column) + 110
+    row = round(scan.boundaries[Boundary.INL_OPL, column])
+    image[row - 9 : row + 9, column : column + 56] = (0, 0, 255)
+    cv2.putText(image, "287 um", (column + 2, row + 4), cv2.FONT_HERSHEY_SIMPLEX, 0.4, (255,) * 3)
+    result = pipeline.diagnose(encode(image))
+    assert result.outcome == outcome
+    assert "obscured" in [issue.code for issue in result.quality.problems + result.quality.notes]
+
+
+def test_the_more_a_viewer_hides_the_clearer_a_healthy_verdict_must_be(bundle, pipeline):
+    scan = simulate(3)
+    lined = with_overlay(scan.pixels, scan.boundaries[SIX_BOUNDARIES])
+    plain, bright, marked = (
+        pipeline.examine(encode(image)).shown.segmentation.hidden
+        for image in (scan.pixels, brightened(scan.pixels, 2.5), lined)
+    )
+    assert plain.bias == 0 < min(bright.bias, marked.bias)
+    assert bright.clipped > 0.3
+    assert marked.inpainted > 0.03
+
+    judgement = pipeline.examine(encode(scan.pixels)).judgement
+    features, verdicts = judgement.measurements.features.copy(), []
+    for share in (0.9, 1.1):
+        features[BIAS] = -share * judgement.verdict.margin
+        verdicts.append(bundle.classifier.judge_frame(features, gradable=True))
+    assert (verdicts[0].outcome, verdicts[1]) == ("no_dr", None)

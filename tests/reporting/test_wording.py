@@ -29,6 +29,7 @@ def test_a_sites_own_grade_keeps_its_label():
     ("codes", "action"),
     [
         (["false_colour"], "Export the scan again"),
+        (["obscured"], "Export the scan again"),
         (["low_signal"], "Scan the patient again"),
         (["false_colour", "low_signal"], "Scan the patient again"),
     ],

@@ -63,7 +63,7 @@ def test_drawn_lines_mislead_no_boundary_and_are_inpainted(segmenter, grey, dash
     lined = replace(scan, pixels=with_lines(scan.pixels, curves, dash, grey=grey))
     assert score_layers(segmenter, [lined]).mean_error_px < 0.7
     traced, clean = segmenter.segment(lined.pixels), scan.pixels.astype(float)
-    left, drawn = (np.square(pixels - clean).sum() for pixels in (traced.inpainted, lined.pixels))
+    left, drawn = (np.square(pixels - clean).sum() for pixels in (traced.cleaned, lined.pixels))
     assert left < 0.2 * drawn
     assert not traced.has_overlay
 
@@ -72,7 +72,7 @@ def test_a_grainy_or_sharpened_scan_has_no_overlay(segmenter):
     sharpened = Image.fromarray(simulate(0).pixels).filter(ImageFilter.UnsharpMask())
     grainy = simulate(1, Condition.EARLY_DR, SCANNERS["heavy speckle"]).pixels
     for pixels in (np.asarray(sharpened), grainy, simulate(2, Condition.MEMBRANE).pixels):
-        assert segmenter.segment(pixels).inpainted is None
+        assert segmenter.segment(pixels).cleaned is None
 
 
 def test_a_turned_scan_is_traced(segmenter):

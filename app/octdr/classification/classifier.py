@@ -8,7 +8,7 @@ from scipy.special import log_expit, softmax
 
 from octdr.anatomy import Layer
 from octdr.arrays import Floats
-from octdr.classification.features import OVERLAY, Features, has_block, matrix, sign_sizes
+from octdr.classification.features import BIAS, Features, has_block, matrix, sign_sizes
 from octdr.classification.models import (
     BlockModel,
     DeepFusion,
@@ -23,8 +23,6 @@ from octdr.result import FindingCode, Grade, Outcome, Reason
 
 DR_FINDINGS = {FindingCode.INTRARETINAL_FLUID, FindingCode.HYPERREFLECTIVE_FOCI}
 WITHOUT_OEDEMA = "dr_without_oedema"
-OVERLAY_MARGIN = 1.8
-"""In log-odds. Restored pixels are smooth, and can make early DR look this much healthier."""
 
 Findings = Mapping[FindingCode, float]
 """Each as a multiple of its limit."""
@@ -130,11 +128,11 @@ class Classifier:
     def judge_unless_obscured(
         self, features: Features, findings: Findings, is_outer: bool = False
     ) -> Verdict | None:
-        """None if the frame may have passed as healthy only because of what was drawn on it."""
+        """None if the frame may have passed as healthy only because of what was hidden."""
         verdict = self.judge(features, findings, is_outer)
-        overlaid = has_block(features, OVERLAY) and features[OVERLAY].item()
-        narrowly_healthy = verdict.outcome is Outcome.NO_DR and verdict.margin > -OVERLAY_MARGIN
-        return None if overlaid and narrowly_healthy else verdict
+        bias = features[BIAS].item() if has_block(features, BIAS) else 0
+        narrowly_healthy = verdict.outcome is Outcome.NO_DR and bias > max(-verdict.margin, 0)
+        return None if narrowly_healthy else verdict
 
     def judge(self, features: Features, findings: Findings, is_outer: bool = False) -> Verdict:
         """Any finding refers the scan. `is_outer` is for a volume's frame away from the fovea."""

@@ -24,8 +24,8 @@ PAPER = [f"{layer.name}.{marker}" for layer in Layer for marker in Marker]
 """The papers' four descriptors of each layer."""
 RETINA = regional.NAMES
 DR_LESIONS = ["cyst.extent", "focus.extent"]
-OVERLAY = "overlay"
-"""1 if drawn lines or text hid enough of the retina to bias its markers."""
+BIAS = "bias"
+"""In log-odds, how much healthier the retina may look for what a viewer hid of it."""
 APPEARANCE_DR, APPEARANCE_OTHER = "appearance.dr", "appearance.other"
 """The image network's log-odds against a healthy retina."""
 

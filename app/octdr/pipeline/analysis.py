@@ -8,7 +8,6 @@ import numpy as np
 from scipy.special import expit
 
 from octdr.anatomy import CENTRE_RADIUS_UM, THICKEST_INNER_UM, Boundary
-from octdr.arrays import Pixels
 from octdr.bundle import Bundle
 from octdr.classification import features as blocks
 from octdr.classification.features import Features
@@ -25,14 +24,8 @@ from octdr.segmentation.quality import Assessment, assess
 from octdr.segmentation.tracer import Segmentation
 
 NO_OPTIONS = Options()
-OBSCURED = QualityIssue(
-    code="obscured",
-    advice="Marks drawn on the retina could change the answer. Export the scan without them.",
-)
 READABLE_DESPITE = {"several_b_scans"}
 """The problems of an image that leave plain disease to be seen in it."""
-MAX_INPAINTED_SHARE = 0.08
-"""Six hairlines stay under this, and inpainting them hardly moves a verdict."""
 MIN_CENTRAL_SHARE = 0.8
 PIT_HALF_WIDTH_UM = 100.0
 INNER_UM_PER_OFFSET_UM = 0.1
@@ -59,16 +52,6 @@ class FrameAnalysis:
     @property
     def sizes(self) -> dict[FindingCode, float]:
         return {code: sign.size for code, sign in self.signs.items()}
-
-    @property
-    def inpainted_share(self) -> float:
-        """Of the pixels between the ILM and BM, and clear of lines on those two."""
-        if (inpainted := self.scan.inpainted) is None:
-            return 0
-        rows = self.segmentation.boundaries.rows_over(inpainted)
-        y = np.arange(len(inpainted))[:, None]
-        inside = (y > rows[Boundary.ILM] + 3) & (y < rows[Boundary.BM] - 3)
-        return float(inpainted[inside].mean()) if inside.any() else 0
 
     def outlines(self, codes: Iterable[FindingCode]) -> Outlines:
         return outlines(self.segmentation, codes)
@@ -138,9 +121,9 @@ class Analyser:
     marker_version: int = MARKER_VERSION
 
     def analyse(self, scan: Scan, options: Options = NO_OPTIONS) -> FrameAnalysis:
-        segmentation = self._segment(scan.pixels)
+        segmentation = self._segment(scan)
         scan, quality = _with_stated_facts(scan, options, segmentation), assess(segmentation)
-        if segmentation.inpainted is not None and MARKS_REMOVED not in scan.notes:
+        if segmentation.cleaned is not None and MARKS_REMOVED not in scan.notes:
             scan = replace(scan, notes=(*scan.notes, MARKS_REMOVED))
         if scan.problems:  # What the reader saw is the cause of whatever the gate then finds.
             intact = {problem.code for problem in scan.problems} <= READABLE_DESPITE
@@ -153,14 +136,14 @@ class Analyser:
         signs = find_signs(segmentation, scan.info.axial_um) if quality.readable else []
         return FrameAnalysis(scan, segmentation, quality, {sign.code: sign for sign in signs})
 
-    def _segment(self, pixels: Pixels) -> Segmentation:
+    def _segment(self, scan: Scan) -> Segmentation:
         """A format 1 bundle's tracer follows drawn lines, so the shipped one removes them first."""
         segmenter = self.bundle.network_segmenter
         if self.marker_version > 1:
-            return segmenter.segment(pixels)
-        screened = _shipped().network_segmenter.segment(pixels)
-        traced = segmenter.segment(pixels if screened.inpainted is None else screened.inpainted)
-        return replace(traced, overlay_share=screened.overlay_share, inpainted=screened.inpainted)
+            return segmenter.segment(scan.pixels, scan.inpainted)
+        screened = _shipped().network_segmenter.segment(scan.pixels, scan.inpainted)
+        traced = segmenter.segment(scan.pixels if screened.cleaned is None else screened.cleaned)
+        return replace(traced, hidden=screened.hidden, cleaned=screened.cleaned)
 
     def measure(self, analysis: FrameAnalysis, member: int | None = None) -> Measurements:
         """Of a readable frame, around the likeliest place for its fovea.
@@ -169,8 +152,7 @@ class Analyser:
         """
         macula = Macula.of(analysis.segmentation, self.marker_version)
         markers, numbers = measure(macula), dict[str, float](**analysis.sizes)
-        lined = analysis.inpainted_share > MAX_INPAINTED_SHARE
-        numbers[blocks.OVERLAY] = lined or analysis.segmentation.has_overlay
+        numbers[blocks.BIAS] = analysis.segmentation.hidden.bias
         if network := self.bundle.appearance_network:
             logits = network(macula, member)
             numbers |= {

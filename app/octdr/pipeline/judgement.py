@@ -15,9 +15,10 @@ from scipy.ndimage import gaussian_filter1d
 from octdr.anatomy import CENTRE_RADIUS_UM
 from octdr.classification import Classifier, Verdict
 from octdr.findings import DOUBT, FLUID
-from octdr.pipeline.analysis import OBSCURED, FrameSummary, Measurements
+from octdr.pipeline.analysis import FrameSummary, Measurements
 from octdr.pipeline.thickness_map import Maps
 from octdr.result import Finding, FindingCode, Outcome, QualityIssue
+from octdr.segmentation.quality import OBSCURED
 
 OFF_CENTRE_UM = 40.0
 """Added at a volume's edge, and nothing at its middle: the patient was asked to look there."""

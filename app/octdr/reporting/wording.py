@@ -82,7 +82,7 @@ INCOMPLETE = OutcomeText(
 )
 URGENT_ACTION = "Refer, high priority"
 EXPORT_ACTION = "Export the scan again"
-EXPORT_PROBLEMS = ("false_colour", "several_b_scans", "too_few_greys", "low_resolution")
+EXPORT_PROBLEMS = ("false_colour", "several_b_scans", "too_few_greys", "low_resolution", "obscured")
 """Faults of the file, for which the patient need not come back."""
 
 FINDINGS = {

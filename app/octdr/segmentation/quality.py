@@ -20,6 +20,7 @@ class Problem(StrEnum):
     TOO_LITTLE_MACULA = "too_little_macula"
     LOW_RESOLUTION = "low_resolution"
     UNCERTAIN = "uncertain_boundaries"
+    OBSCURED = "obscured"
 
 
 ADVICE = {
@@ -38,7 +39,10 @@ ADVICE = {
     Problem.LOW_RESOLUTION: "The image is too small to show the layers. Export it at full size.",
     Problem.UNCERTAIN: "The layers cannot be traced with confidence. Retake the scan with steady "
     "fixation. If it stays unreadable, refer the patient for an eye examination.",
+    Problem.OBSCURED: "Drawn marks, or the brightness and contrast, hide enough of the retina to "
+    "change the answer. Export the scan without marks, at the viewer's default settings.",
 }
+OBSCURED = QualityIssue(code=Problem.OBSCURED, advice=ADVICE[Problem.OBSCURED])
 BESIDE_PIT = QualityIssue(
     code="misses_fovea",
     advice="The scan passes beside the foveal pit, so it can miss central disease. "
@@ -103,6 +107,8 @@ def assess(segmentation: Segmentation) -> Assessment:
     problem = unreadable or _framing_problem(
         segmentation, fovea_found and flank_um >= MIN_TRACED_SHARE * REACH_UM
     )
+    if not problem and segmentation.hidden.boxed:
+        problem = Problem.OBSCURED
     # Severe disease blurs the layers in places; a poor image leaves no part sure.
     if not problem and quantile(confidence, 0.8) < MIN_CONFIDENCE:
         problem = Problem.UNCERTAIN

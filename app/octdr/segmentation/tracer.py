@@ -10,7 +10,8 @@ from octdr.anatomy import MACULA_RADIUS_UM, ColumnKind, Lesion
 from octdr.arrays import Floats, Mask, Pixels
 from octdr.segmentation.boundaries import Boundaries
 from octdr.segmentation.curves import smooth
-from octdr.segmentation.locator import Locator, Network, Overview, Prediction, refine_fovea
+from octdr.segmentation.locator import Locator, Network, Overview, refine_fovea
+from octdr.segmentation.overlays import Hidden, inpaint, under_boxes
 from octdr.segmentation.window import (
     STRIP_AXIAL_UM,
     StripLayout,
@@ -28,6 +29,7 @@ MIN_OVERLAY_SHARE, MAX_HARMLESS_OVERLAY_SHARE = 0.008, 0.03
 """An overlay is inpainted from the first on. If more than the second is left, it biases markers."""
 INPAINTING_PASSES = 2
 """Each removes either bright lines or dark ones."""
+NOTHING_HIDDEN = Hidden()
 HALF_CONFIDENCE_ROWS = 2.5
 """The spread at which confidence is one half: 10 µm."""
 
@@ -44,14 +46,13 @@ class Segmentation:
     """(lesions, traced columns, strip rows): probabilities."""
     overlay: Floats
     """(traced columns, strip rows): the log-odds of a drawn line or text. Empty in format 1."""
-    overlay_share: float = 0
-    """Of the cells from the ILM to BM."""
-    inpainted: Pixels | None = None
+    hidden: Hidden = NOTHING_HIDDEN
+    cleaned: Pixels | None = None
     """The image that was traced, if an overlay had to be removed. The rest describes this one."""
 
     @property
     def has_overlay(self) -> bool:
-        return self.overlay_share > MAX_HARMLESS_OVERLAY_SHARE
+        return self.hidden.overlaid > MAX_HARMLESS_OVERLAY_SHARE
 
     @cached_property
     def x_um(self) -> Floats:
@@ -73,16 +74,19 @@ class NetworkSegmenter:
     def boundaries(self, pixels: Pixels) -> Boundaries:
         return self.segment(pixels).boundaries
 
-    def segment(self, pixels: Pixels) -> Segmentation:
-        segmentation = self.trace(pixels, self.locate(pixels))
+    def segment(self, pixels: Pixels, inpainted: Mask | None = None) -> Segmentation:
+        """`inpainted` marks the pixels that the reader has replaced already."""
+        traced, cleaned = self._trace(pixels, inpainted), pixels
         for _ in range(INPAINTING_PASSES):
-            if segmentation.overlay_share < MIN_OVERLAY_SHARE:
+            if traced.hidden.overlaid < MIN_OVERLAY_SHARE:
                 break
-            pixels = _inpainted(pixels, segmentation)
-            segmentation = replace(self.trace(pixels, self.locate(pixels)), inpainted=pixels)
-        return segmentation
+            cleaned = inpaint(cleaned, traced.overlay, traced.window)
+            replaced = (cleaned != pixels) | (False if inpainted is None else inpainted)
+            traced = replace(self._trace(cleaned, replaced), cleaned=cleaned)
+        return traced
 
-    def trace(self, pixels: Pixels, overview: Overview) -> Segmentation:
+    def _trace(self, pixels: Pixels, inpainted: Mask | None) -> Segmentation:
+        overview = self.locate(pixels)
         located = overview.kinds[ColumnKind.RETINA] > 0.5
         if located.sum() < MIN_LOCATED_COLUMNS:
             return _without_retina(overview)
@@ -106,39 +110,14 @@ class NetworkSegmenter:
         gaps = np.where(_long_runs(present), 0, np.nan)
         boundaries = Boundaries(window.paired_columns, rows + gaps, confidence + gaps)
         fovea = refine_fovea(boundaries, overview)
-        cells, share = paired(strip), _overlay_share(traced)
+        cells, lesions, marks = paired(strip), traced.lesions, None
+        if inpainted is not None:
+            marks = paired(window.sample(inpainted * np.uint8(255))).T / 255
+            lesions = lesions * ~under_boxes(marks)  # What fills a box can look like a cyst.
+        hidden = Hidden.of(traced.rows, cells, traced.overlay, marks)
         return Segmentation(
-            overview, boundaries, fovea, cells, window, traced.lesions, traced.overlay, share
+            overview, boundaries, fovea, cells, window, lesions, traced.overlay, hidden
         )
-
-
-def _overlay_share(traced: Prediction) -> float:
-    if not (covered := traced.overlay > 0).any():
-        return 0
-    y, (ilm, bm) = np.arange(covered.shape[1]), traced.rows[[0, -1], :, None]
-    retina = (y >= ilm - 1) & (y <= bm + 1)
-    return float((covered & retina).sum() / max(retina.sum(), 1))
-
-
-def _inpainted(pixels: Pixels, segmentation: Segmentation) -> Pixels:
-    """The tracer's cells are coarser than a line. Within them, the line is what stands out most
-    from the median, and only those pixels are replaced, so that the speckle around it stays.
-    """
-    window, covered = segmentation.window, (segmentation.overlay > -1).astype(np.float32)
-    top, bottom = max(int(window.tops.min()), 0), window.to_image(np.array(window.height)).max()
-    pixels = pixels.copy()
-    band = pixels[top : max(int(bottom), top) + 1]  # The rest of a large image would cost memory.
-    near = replace(window, tops=window.tops - top).maps_to_image(covered[None], band.shape)[0] > 0.1
-    size = 2 * round(2.6 * max(window.row_step, 1)) + 1
-    excess = (band.astype(np.float32) - cv2.medianBlur(band, size)) * near
-    excess *= np.sign((excess[near] ** 3).sum())
-    spread = cv2.meanStdDev(excess, mask=near.view(np.uint8))[1].item()
-    peak = cv2.dilate(excess, np.ones((3, 2 * size + 1)))
-    drawn = excess > np.maximum(0.4 * peak, 0.8 * spread)
-    clear = np.where(drawn, np.float32(1e-5), 1)
-    total, weight = (cv2.GaussianBlur(each, (0, 0), 0.7) for each in (band * clear, clear))
-    band[drawn] = np.rint(total[drawn] / weight[drawn])
-    return pixels
 
 
 def _without_retina(overview: Overview) -> Segmentation:

@@ -130,6 +130,8 @@ def test_linear_intensities_give_the_display_form(seed):
     pixels = simulate(seed).pixels
     linear = (pixels / 255) ** 4
     np.testing.assert_array_equal(to_eight_bits(linear.astype(np.float32)), pixels)
+    floorless = to_eight_bits((linear - np.percentile(linear, 30)).astype(np.float32))
+    assert np.abs(floorless - pixels.astype(int))[pixels > 100].max() <= 2
     words = to_eight_bits(np.rint(linear * 65535).astype(np.uint16))
     np.testing.assert_allclose(words[pixels > 40], pixels[pixels > 40], atol=1)
 

@@ -1,6 +1,6 @@
 """Undoes what a viewer or a file format did to a B-scan. A plain grey one is left untouched.
 
-White, grey and black overlays stay: the segmenter has learned to see through them.
+White, grey and black overlays stay, for the tracer to find.
 """
 
 import cv2
@@ -34,6 +34,8 @@ OPAQUE = 110
 BRIGHTEST_PERCENT = 15
 FALSE_COLOUR_SHARE = 0.7
 WIDER_THAN_A_LINE = np.ones((11, 11), np.uint8)
+LABEL, LABEL_FILL = np.ones((15, 31), np.uint8), 0.72
+"""A coloured box with text in it fills this share of such a patch, and crowded lines do not."""
 LINE_EDGE, LINE_CORE = 0.3, 0.8
 """As shares of the chroma at a line's middle."""
 SMEARED_SHARE = 0.2
@@ -130,10 +132,11 @@ def _is_linear(values: Floats) -> bool:
     """
     sample = _thinned(values)
     lit = sample[(sample > 0) & (sample < sample.max())]
-    if not lit.size or sample.min() < 0:
+    if not lit.size:
         return False
     bright = np.percentile(lit, 99)
-    return bool(np.minimum(lit, bright).mean() < MAX_LINEAR_MEAN * bright)
+    # With the noise floor subtracted, some of the background falls just below zero.
+    return bool(max(np.minimum(lit, bright).mean(), -sample.min()) < MAX_LINEAR_MEAN * bright)
 
 
 def _fourth_root(values: Floats, full_scale: float) -> Pixels:
@@ -207,7 +210,9 @@ def _remove_overlays(rgb: Pixels, luma: Pixels) -> tuple[Pixels, Mask]:
         hidden, tinted = near[(strength > LINE_CORE) & (peaks > OPAQUE)], chroma > 0
 
     grey = np.where(tinted, cv2.divide(darkest, ~chroma, scale=WHITE), luma)
-    boxes, mask = tint > OPAQUE, np.zeros_like(grey)
+    filled = cv2.blur((chroma > OPAQUE) * np.uint8(WHITE), LABEL.shape[::-1]) > LABEL_FILL * WHITE
+    boxes, mask = cv2.dilate(filled.view(np.uint8), LABEL).view(bool), np.zeros_like(grey)
+    boxes |= tint > OPAQUE
     grey[boxes] = np.median(_thinned(grey))
     mask.put(hidden, 1)
     inpainted = np.asarray(cv2.inpaint(grey, mask, 1, cv2.INPAINT_NS), np.uint8)
