@@ -5,7 +5,7 @@ import pytest
 
 from octdr.anatomy import Boundary, Lesion
 from octdr.simulation import simulate
-from octdr.simulation.disease import small_cysts, small_drusen
+from octdr.simulation.disease import early_membrane, small_cysts, small_drusen
 from octdr.simulation.graft import can_graft, graft
 
 HOST = simulate(0)
@@ -39,3 +39,11 @@ def test_a_scan_with_a_boundary_missing_takes_no_graft():
     boundaries[Boundary.GCL_IPL] = np.nan
     assert can_graft(HOST)
     assert not can_graft(replace(HOST, boundaries=boundaries))
+
+
+def test_a_grafted_membrane_is_a_bright_line_over_the_folds_and_spares_the_pit():
+    grafted = graft(HOST, early_membrane, np.random.default_rng(0))
+    ilm, pit = grafted.boundaries[Boundary.ILM], round(HOST.fovea_column)
+    assert ilm[pit] == pytest.approx(HOST.boundaries[Boundary.ILM, pit], abs=1)
+    above = np.arange(len(HOST.pixels))[:, None] < ilm - 2
+    assert (grafted.pixels[above] > HOST.pixels[above].max()).sum() > 20

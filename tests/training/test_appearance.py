@@ -12,7 +12,7 @@ from octdr.markers.appearance import BM_ROW, STRIP_SHAPE, VITREOUS_LEVEL, Output
 from octdr.simulation import Condition, Scanner, simulate
 from octdr.training.manifest import read_manifest
 from octdr.training.running import Runner
-from octdr.training.strips import MEMBERS, gather_strips
+from octdr.training.strips import MEMBERS, Strips, gather_strips
 
 
 def test_the_shipped_network_answers_as_its_members_do_on_new_scans(bundle):
@@ -57,6 +57,19 @@ def test_every_copy_of_a_scan_is_kept_from_the_member_that_answers_for_it(bundle
     real = strips.folds[strips.folds >= 0]
     assert real[np.diff(real, prepend=-1) != 0].tolist() == [f for f, _ in groupby(folds + hosts)]
     assert strips.signs[strips.folds >= 0, 1].sum() >= 5
+
+
+def test_a_batch_pairs_copies_of_the_same_scans_from_outside_the_fold():
+    pytest.importorskip("torch")
+    from octdr.training.image_network import _batches
+
+    scans = np.repeat([0, 2, 3, 7], [3, 1, 2, 3])
+    images, ones = np.zeros((9, *STRIP_SHAPE)), np.ones((9, 3))
+    strips = Strips(images, ones, ones, ones[:, 0], scans, folds=scans % 2, held_out={})
+    first, second = np.split(next(_batches(strips, fold=0))[0], 2)
+    assert scans[first].tolist() == scans[second].tolist()
+    assert set(scans[first]) == {3, 7}
+    assert (first != second).any()
 
 
 def test_the_command_makes_a_network_that_serves_once_a_classifier_is_fitted(manifest, tmp_path):

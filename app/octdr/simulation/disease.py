@@ -179,10 +179,22 @@ def _membrane(section: Section, rng: Generator) -> None:
     inner += np.outer([0.12, 0.14, 0.22, 0.08], pull_um * bell(x, 0, rng.uniform(900, 2200)))
     thickness[Layer.ONL] += rng.uniform(0.3, 0.8) * pull_um * bell(x, 0, rng.uniform(300, 900))
     _disorganise(section, centre, rng)
-    extent = bell(x, rng.normal(0, 600), rng.uniform(1200, 3500), 4)
-    folds = np.clip(ripple(rng, x, rng.uniform(70, 260)) + rng.uniform(-0.6, 0.6), 0, 1.5)
-    section.membrane_gap_um = rng.uniform(0, 45) * extent * folds
-    thickness[Layer.NFL] += extent * rng.uniform(3, 12) + 0.5 * (
+    _wrinkle(section, bell(x, rng.normal(0, 600), rng.uniform(1200, 3500), 4), (0, 45), rng)
+
+
+def early_membrane(section: Section, rng: Generator) -> None:
+    """A sheet beside the pit, which wrinkles the surface and leaves the pit its shape."""
+    x, centre = section.x_um, rng.choice([-1, 1]) * rng.uniform(700, 2000)
+    extent = bell(x, centre, log_uniform(rng, 700, 2500), 4) * (1 - bell(x, 0, 350, 4))
+    section.thickness_um[Layer.GCL : Layer.ELM] *= 1 + rng.uniform(0, 0.25) * extent
+    _wrinkle(section, extent, (10, 30), rng)
+
+
+def _wrinkle(section: Section, extent: Floats, gaps_um: tuple[int, int], rng: Generator) -> None:
+    """Lay a membrane over the folds that it raises."""
+    folds = ripple(rng, section.x_um, rng.uniform(70, 260)) + rng.uniform(-0.6, 0.6)
+    section.membrane_gap_um = rng.uniform(*gaps_um) * extent * folds.clip(0, 1.5)
+    section.thickness_um[Layer.NFL] += extent * rng.uniform(3, 12) + 0.5 * (
         extent * section.membrane_gap_um.max() - section.membrane_gap_um
     )
     section.membrane = rng.uniform(0.75, 1.1) * extent

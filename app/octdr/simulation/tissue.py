@@ -60,7 +60,8 @@ class Canvas:
         self.reflectivity = tissue + spaces * (self.reflectivity - tissue)
         self._cysts()
         self._foci()
-        return self.reflectivity
+        sheet = self._membrane()
+        return np.asarray(self.reflectivity + sheet * np.maximum(1 - self.reflectivity, 0))
 
     def _layers(self, fluid_top: Floats, mound_top: Floats) -> Floats:
         section, rows = self._section, self._rows
@@ -201,8 +202,7 @@ class Canvas:
         skin = np.minimum(np.maximum(reflex, self._section.membrane), 1.1).astype(np.float32)
         lit = skin * self._line(ilm + 3 / self._axial_um, 4.5)
         if self._section.membrane_gap_um.any():
-            lifted = ilm - self._section.membrane_gap_um / self._axial_um
-            lit = np.maximum(0.8 * lit, self._section.membrane * self._line(lifted, 6))
+            lit = np.maximum(0.8 * lit, self._membrane())
         self.reflectivity = np.maximum(self.reflectivity, lit)
         above = self._y < ilm - 1
         if rng.random() < 0.35:
@@ -216,6 +216,10 @@ class Canvas:
         if rng.random() < 0.3:
             floaters = self._texture(log_uniform(rng, 12, 90), log_uniform(rng, 25, 300))
             self.reflectivity += above * np.clip(floaters - rng.uniform(1, 2.6), 0, 1) * 0.35
+
+    def _membrane(self) -> Floats:
+        lifted = self._rows[Boundary.ILM] - self._section.membrane_gap_um / self._axial_um
+        return np.asarray(self._section.membrane * self._line(lifted, 6))
 
     def _shade(self, below: Floats, strength: Floats) -> None:
         span = strength > 0.01

@@ -45,10 +45,11 @@ from octdr.training.manifest import Diagnosis
 from octdr.training.papers import GLOBAL_UNITS, LAYER_UNITS, fit_deep_fusion, fit_encoders
 
 EVEN_ODDS = 0.5
-DR_FALSE_ALARMS = 0.04
-OTHER_FALSE_ALARMS = 0.02
+DR_FALSE_ALARMS = 0.05
+OTHER_FALSE_ALARMS = 0.03
 FINDING_FALSE_ALARMS = 0.005
-"""The shares of healthy training scans that each test refers. Each finding is a test."""
+"""The shares of healthy training scans that each test refers. Each finding is a test. The first
+two count the altered copies too, which are referred more often than the scans themselves."""
 OTHER_PRIOR = 1.0
 """In log-odds. Where a referred scan could be either, it is not given the name of DR."""
 THRESHOLD_RANGE = (0.1, EVEN_ODDS)

@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Iterator
-from itertools import pairwise
+from itertools import pairwise, starmap
 
 import cv2
 import joblib
@@ -20,9 +20,11 @@ from octdr.training.running import Runner
 from octdr.training.strips import CLASSES, MEMBERS, Strips, augment
 
 WIDTHS = (16, 24, 48, 64)
-SCHEDULE = Schedule(steps=4500, peak_rate=0.004, weight_decay=0.05)
+SCHEDULE = Schedule(steps=9000, peak_rate=0.004, weight_decay=0.05)
 DISTILLATION = Schedule(steps=1800, peak_rate=0.001)
 BATCH = 32
+STEADINESS = 0.7
+"""The weight of the disagreement between two copies of a scan."""
 
 
 class Member(nn.Module):
@@ -62,12 +64,13 @@ def train_image_network(strips: Strips, runner: Runner, effort: float = 1) -> tu
 def _train_member(_key: str, fold: int, effort: float, strips: Strips) -> Member:
     torch.manual_seed(fold)
     member = Member()
-    losses = (
-        _loss(
-            member(batch), *(torch.tensor(t[rows]).float() for t in (strips.allowed, strips.signs))
-        )
-        for rows, batch in _batches(strips, fold)
-    )
+
+    def loss(rows: Ints, batch: Tensor) -> Tensor:
+        logits = member(batch)
+        targets = (torch.tensor(each[rows]).float() for each in (strips.allowed, strips.signs))
+        return _label_loss(logits, *targets) + STEADINESS * _disagreement(*logits.chunk(2))
+
+    losses = starmap(loss, _batches(strips, fold))
     fit(f"member {fold}", member, lambda _: losses, SCHEDULE, effort)
     return member
 
@@ -87,17 +90,27 @@ def _distil(student: Member, teacher_onnx: bytes, strips: Strips, effort: float)
 
 
 def _batches(strips: Strips, fold: int) -> Iterator[tuple[Ints, Tensor]]:
-    """Rows outside the fold, and their augmented strips."""
+    """Rows outside the fold, and their augmented strips. Both halves show the same scans."""
     rng, weights = np.random.default_rng(fold), strips.weights * (strips.folds != fold)
     noise = cv2.GaussianBlur(rng.standard_normal((600, 600), np.float32), (5, 5), 0.55)
     noise, chances = noise / noise.std(), weights / weights.sum()
     while True:
-        rows = rng.choice(len(chances), BATCH, p=chances)
+        scans = np.tile(rng.choice(strips.scans, BATCH // 2, p=chances), 2)
+        rows = rng.integers(*(np.searchsorted(strips.scans, scans + step) for step in (0, 1)))
         images = [augment(strips.images[r], strips.allowed[r, 0] > 0, noise, rng) for r in rows]
         yield rows, as_batch([image[None] for image in images])
 
 
-def _loss(logits: Tensor, allowed: Tensor, signs: Tensor) -> Tensor:
+def _disagreement(one: Tensor, other: Tensor) -> Tensor:
+    """The symmetric Kullback-Leibler divergence, of the diagnosis and of each sign."""
+    first, second = (
+        torch.cat([each[:, : len(CLASSES)].softmax(1), each[:, len(CLASSES) :].sigmoid()], 1)
+        for each in (one, other)
+    )
+    return ((first - second) * (one - other)).sum(1).mean()
+
+
+def _label_loss(logits: Tensor, allowed: Tensor, signs: Tensor) -> Tensor:
     classes, sign_logits = logits[:, : len(CLASSES)], logits[:, len(CLASSES) :]
     diagnosis = -(classes.log_softmax(1) + allowed.log()).logsumexp(1).mean()
     return diagnosis + signs.shape[1] * functional.binary_cross_entropy_with_logits(

@@ -26,7 +26,7 @@ from octdr.pipeline.analysis import Analyser, FrameAnalysis
 from octdr.result import ScanInfo
 from octdr.scan import Scan
 from octdr.simulation import Condition, random_eye, scan_eye
-from octdr.simulation.disease import DISEASES, small_drusen
+from octdr.simulation.disease import DISEASES, early_membrane, small_drusen
 from octdr.simulation.graft import can_graft, graft
 from octdr.simulation.randomness import bell, log_uniform, texture
 from octdr.simulation.scanner import random_scanner
@@ -47,12 +47,13 @@ AMBIGUOUS_DETAILS = ["lamellar_hole", "vitreomacular_traction"]
 """Often seen with a membrane, and close to a hole: they teach neither sign."""
 SIMULATED_SCANS = 600
 GRAFTS = [
-    (small_drusen, Diagnosis.OTHER),
-    (small_drusen, Diagnosis.OTHER),
-    (DISEASES[Condition.EARLY_DR], Diagnosis.DR),
+    (small_drusen, Diagnosis.OTHER, ""),
+    (small_drusen, Diagnosis.OTHER, ""),
+    (early_membrane, Diagnosis.OTHER, Condition.MEMBRANE),
+    (DISEASES[Condition.EARLY_DR], Diagnosis.DR, ""),
 ]
-"""Each healthy scan is also shown with each of these."""
-REAL_SHARE, GRAFTED_SHARE, SIMULATED_SHARE = 0.77, 0.12, 0.11
+"""Each healthy scan is also shown with each of these, under this diagnosis and `detail`."""
+REAL_SHARE, GRAFTED_SHARE, SIMULATED_SHARE = 0.74, 0.17, 0.09
 OCCLUSION_WEIGHT = 0.4
 SIMULATED = {
     Condition.HEALTHY: Diagnosis.NO_DR,
@@ -76,6 +77,8 @@ class Strips:
     signs: Floats
     """(strips, 2): 1 or 0 for each of `SIGN_DETAILS`, or NaN if that is not known."""
     weights: Floats
+    scans: Ints
+    """In order. The same for a scan and its altered copies."""
     folds: Ints
     """The member that must not see it; -1 for a simulated strip."""
     held_out: dict[str, int]
@@ -104,7 +107,7 @@ def gather_strips(
         calls = [((key, *networks), source, models) for key, source in sources]
         found = runner.map("Cutting strips", _strips, calls, ignore=["source", "models"])
 
-    grafted = np.array([(GRAFTS[n][1], cohort.sites[row], "", "") for row, n in grafts])
+    grafted = np.array([(GRAFTS[n][1], cohort.sites[row], "", GRAFTS[n][2]) for row, n in grafts])
     simulated = np.array([(SIMULATED.get(c, Diagnosis.OTHER), "", "", c) for c in conditions])
     diagnoses, _, _, details = np.vstack([real, grafted, simulated]).T
     allowed = (diagnoses[:, None] == np.array(CLASSES)).astype(np.float32)
@@ -127,6 +130,7 @@ def gather_strips(
         allowed=allowed[scan],
         signs=signs[scan],
         weights=weights[scan] / counts[scan],
+        scans=scan,
         folds=np.array(every_fold)[scan],
         held_out=dict(zip(cohort.short_digests, folds.tolist(), strict=True)),
     )

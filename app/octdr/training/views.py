@@ -103,22 +103,23 @@ def softer(pixels: Pixels) -> Pixels:
     """As from a coarser scanner, or a smaller export."""
     rng = _seeded_by(pixels[::-1])
     small = resized(pixels, rng.uniform(0.5, 0.9), rng.uniform(0.65, 1))
+    small = _restless(small, rng)
     return as_jpeg(with_gamma(small, log_uniform(rng, 0.65, 1.5)), int(rng.integers(65, 96)))
 
 
 def sharper(pixels: Pixels) -> Pixels:
     rng = _seeded_by(pixels[1:])
-    return _restless(sharpened(pixels, rng.uniform(1, 3), int(rng.integers(60, 200))), rng)
+    return _restless(sharpened(pixels, rng.uniform(1, 4), int(rng.integers(80, 220))), rng)
 
 
 def brighter(pixels: Pixels) -> Pixels:
     rng = _seeded_by(pixels[2:])
-    return _restless(brightened(pixels, log_uniform(rng, 1.2, 2.2)), rng)
+    return _restless(brightened(pixels, rng.uniform(1.3, 2.5)), rng)
 
 
 def _restless(pixels: Pixels, rng: np.random.Generator) -> Pixels:
-    if rng.random() < 0.3:
-        pixels = with_motion(pixels, rng.uniform(1, 4), rng.uniform(3, 12))
+    if rng.random() < 0.4:
+        pixels = with_motion(pixels, rng.uniform(1.5, 5), rng.uniform(4, 14))
     return turned(pixels, rng.uniform(-12, 12)) if rng.random() < 0.25 else pixels
 
 
