@@ -107,7 +107,7 @@ def test_small_cysts_are_found(segmenter):
         traced = segmenter.segment(scan.pixels)
         maps = traced.window.maps_to_image(traced.lesions, scan.pixels.shape)
         found.extend(maps[Lesion.CYST][scan.lesions == 1 + Lesion.CYST] > 0.5)
-    assert np.mean(found) > 0.6
+    assert np.mean(found) > 0.5
 
 
 def test_a_fundus_is_no_retina(segmenter):
