@@ -128,7 +128,7 @@ def test_boundaries_never_cross_or_leave_the_image(segmenter, seed):
     assert ((confidence >= 0) & (confidence <= 1)).all()
 
 
-@pytest.mark.parametrize(("pattern", "limit"), [("duke_0[678]_*", 1.15), ("nr206_*", 0.93)])
+@pytest.mark.parametrize(("pattern", "limit"), [("duke_0[678]_*", 1.15), ("nr206_*", 0.9)])
 def test_real_scans_that_were_not_trained_on(segmenter, real_data, pattern, limit):
     """The limits guard against getting worse. NR206's goal, 0.75 px, is not met."""
     scores = score_layers(segmenter, read_drawn_scans(real_data / "layers", pattern).values())
@@ -139,4 +139,4 @@ def test_real_scans_that_were_not_trained_on(segmenter, real_data, pattern, limi
 def test_fluid_in_patients_who_were_not_trained_on(segmenter, real_data):
     """The limit guards against getting worse. The goal, 0.72, is not met."""
     scans = read_drawn_scans(real_data / "layers", "duke_0[678]_*", real_data / "fluid")
-    assert fluid_dice(segmenter, scans.values()) > 0.68
+    assert fluid_dice(segmenter, scans.values()) > 0.69
