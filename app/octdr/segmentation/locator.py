@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from typing import NamedTuple
 
+import cv2
 import numpy as np
 from scipy.special import softmax
 
@@ -138,5 +139,5 @@ class Network:
         self.finds_overlays = len(self._session.get_outputs()) == len(Prediction._fields)
 
     def __call__(self, view: Floats) -> Prediction:
-        image = np.ascontiguousarray(view.T, np.float32)
+        image = cv2.transpose(view.astype(np.float32, copy=False))
         return Prediction(*self._session.run(None, {"image": image}))

@@ -148,7 +148,7 @@ class _Served(nn.Module):
         outputs = self.network(image[None, None])
         mass = outputs.depth_logits.softmax(-1)
         depths = torch.arange(mass.shape[-1], dtype=torch.float32) * STRIDE + (STRIDE - 1) / 2
-        rows = mass @ depths
+        rows = (mass * depths).sum(-1)  # ONNX Runtime takes ten times as long over `@` here.
         spread = (mass * (depths - rows[..., None]).abs()).sum(-1)
         answers = rows[0], spread[0], outputs.column_values[0]
         if not self.network.detail:
