@@ -70,9 +70,7 @@ INVERTED = QualityIssue(code="inverted", advice="The scan was black on white, an
 def to_scan(samples: Samples, info: ScanInfo) -> Scan:
     """The largest B-scan in the image, in 8-bit grey, bright on dark, without coloured overlays."""
     image = to_eight_bits(samples)
-    grey = (
-        image if image.ndim == 2 else np.asarray(cv2.cvtColor(image, cv2.COLOR_RGB2GRAY), np.uint8)
-    )
+    grey: Pixels = image if image.ndim == 2 else np.asarray(cv2.cvtColor(image, cv2.COLOR_RGB2GRAY))
     panels = find_b_scans(grey)
     problems = (SEVERAL_B_SCANS,) if len(panels) > 1 else ()
     if panels and (box := panels[0]) != (0, 0, *grey.shape[::-1]):
@@ -134,9 +132,8 @@ def _is_linear(values: Floats) -> bool:
     lit = sample[(sample > 0) & (sample < sample.max())]
     if not lit.size:
         return False
-    bright = np.percentile(lit, 99)
-    # With the noise floor subtracted, some of the background falls just below zero.
-    return bool(max(np.minimum(lit, bright).mean(), -sample.min()) < MAX_LINEAR_MEAN * bright)
+    bright, under_noise_floor = np.percentile(lit, 99), -sample.min()
+    return bool(max(np.minimum(lit, bright).mean(), under_noise_floor) < MAX_LINEAR_MEAN * bright)
 
 
 def _fourth_root(values: Floats, full_scale: float) -> Pixels:
@@ -215,8 +212,7 @@ def _remove_overlays(rgb: Pixels, luma: Pixels) -> tuple[Pixels, Mask]:
     boxes |= tint > OPAQUE
     grey[boxes] = np.median(_thinned(grey))
     mask.put(hidden, 1)
-    inpainted = np.asarray(cv2.inpaint(grey, mask, 1, cv2.INPAINT_NS), np.uint8)
-    return inpainted, boxes | mask.view(bool)
+    return np.asarray(cv2.inpaint(grey, mask, 1, cv2.INPAINT_NS), np.uint8), boxes | mask.view(bool)
 
 
 def _darkest_and_chroma(rgb: Pixels) -> tuple[Pixels, Pixels]:
