@@ -7,7 +7,7 @@ from PIL import Image
 
 from octdr.anatomy import Boundary
 from octdr.classification.features import BIAS
-from octdr.simulation import Condition, simulate
+from octdr.simulation import Condition, Scanner, simulate
 from octdr.training.views import brightened, with_lines
 from tests.reading.forms import LOSSLESS, saved
 from tests.reading.screenshots import (
@@ -90,18 +90,34 @@ def test_drawn_lines_never_reverse_a_referral(condition, grey, dash, pipeline):
     assert "marks_removed" in [note.code for note in result.quality.notes]
 
 
+def labelled(scan, from_fovea=110):
+    """With a caliper's reading on the retina, this many columns from the fovea."""
+    image, column = np.dstack([scan.pixels] * 3), round(scan.fovea_column) + from_fovea
+    row = round(scan.boundaries[Boundary.INL_OPL, column])
+    image[row - 9 : row + 9, column : column + 56] = (0, 0, 255)
+    cv2.putText(image, "287 um", (column + 2, row + 4), cv2.FONT_HERSHEY_SIMPLEX, 0.4, (255,) * 3)
+    return image
+
+
 @pytest.mark.parametrize(
     ("condition", "outcome"), [(Condition.HEALTHY, "ungradable"), (Condition.OEDEMA, "dr")]
 )
 def test_a_calipers_label_on_the_retina_is_no_cyst_and_clears_no_eye(condition, outcome, pipeline):
-    scan = simulate(3, condition)
-    image, column = np.dstack([scan.pixels] * 3), round(scan.fovea_column) + 110
-    row = round(scan.boundaries[Boundary.INL_OPL, column])
-    image[row - 9 : row + 9, column : column + 56] = (0, 0, 255)
-    cv2.putText(image, "287 um", (column + 2, row + 4), cv2.FONT_HERSHEY_SIMPLEX, 0.4, (255,) * 3)
-    result = pipeline.diagnose(encode(image))
+    result = pipeline.diagnose(encode(labelled(simulate(3, condition))))
     assert result.outcome == outcome
     assert "obscured" in [issue.code for issue in result.quality.problems + result.quality.notes]
+
+
+def test_a_healthy_page_does_not_clear_a_labelled_one(pipeline):
+    pages = labelled(simulate(3, Condition.EARLY_DR)), np.dstack([simulate(3).pixels] * 3)
+    first, second = map(Image.fromarray, pages)
+    result = pipeline.diagnose(saved(first, "TIFF", save_all=True, append_images=[second]))
+    assert [problem.code for problem in result.quality.problems] == ["obscured"]
+
+
+def test_a_label_outside_the_macula_does_no_harm(pipeline):
+    scan = simulate(3, scanner=Scanner(width=760))
+    assert pipeline.diagnose(encode(labelled(scan, -340))).outcome == "no_dr"
 
 
 def test_the_more_a_viewer_hides_the_clearer_a_healthy_verdict_must_be(bundle, pipeline):

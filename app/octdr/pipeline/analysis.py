@@ -20,7 +20,7 @@ from octdr.reading.pictures.cleaning import MARKS_REMOVED
 from octdr.result import FindingCode, QualityIssue, ScanInfo
 from octdr.scan import Scan
 from octdr.segmentation.boundaries import Boundaries
-from octdr.segmentation.quality import Assessment, assess
+from octdr.segmentation.quality import OBSCURED, Assessment, assess
 from octdr.segmentation.tracer import Segmentation
 
 NO_OPTIONS = Options()
@@ -103,6 +103,11 @@ class FrameSummary:
         return self.quality.readable
 
     @property
+    def unread(self) -> bool:
+        """Disease in it could be missed."""
+        return not self.readable or OBSCURED in self.quality.problems
+
+    @property
     def left(self) -> int:
         """The column of the uploaded image at which the B-scan starts."""
         return self.info.origin[0]
@@ -142,7 +147,8 @@ class Analyser:
         if self.marker_version > 1:
             return segmenter.segment(scan.pixels, scan.inpainted)
         screened = _shipped().network_segmenter.segment(scan.pixels, scan.inpainted)
-        traced = segmenter.segment(scan.pixels if screened.cleaned is None else screened.cleaned)
+        pixels = scan.pixels if screened.cleaned is None else screened.cleaned
+        traced = segmenter.segment(pixels, scan.inpainted)
         return replace(traced, hidden=screened.hidden, cleaned=screened.cleaned)
 
     def measure(self, analysis: FrameAnalysis, member: int | None = None) -> Measurements:

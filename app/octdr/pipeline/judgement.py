@@ -106,7 +106,9 @@ def foveal_frame(frames: Frames) -> FrameSummary:
 
 
 def unread_note(frames: Frames) -> list[QualityIssue]:
-    unread = sum(not frame.readable for frame in frames)
+    unread = sum(frame.unread for frame in frames)
+    if unread and all(frame.readable for frame in frames):
+        return [OBSCURED]
     advice = (
         f"{unread} of the {len(frames)} frames could not be read, so disease in them would be "
         "missed. If they are many, or include the centre, scan the eye again."
@@ -166,7 +168,7 @@ def describe_finding(code: FindingCode, frames: Frames, maps: Maps | None) -> Fi
 
 
 def _too_little_read(frames: Frames, graded: FrameSummary) -> bool:
-    unread = sum(not frame.readable for frame in frames)
+    unread = sum(frame.unread for frame in frames)
     lost_centre = unread > 0 and graded.fovea_offset_um > CENTRE_RADIUS_UM
     return lost_centre or unread > MAX_UNREAD_SHARE * len(frames)
 

@@ -15,9 +15,10 @@ BLACK, WHITE = 3, 250
 """Greys beyond these are clipped, allowing for JPEG's errors."""
 HARMLESS_MARKED, MARKED_BIAS = 0.06, 8.0
 HARMLESS_CLIPPED, CLIPPED_BIAS = 0.15, 2.0
-"""Past a harmless share of the retina, each adds this much bias for a share of 1. Six hairlines
-mark about 0.06, and no unaltered public scan has over 0.1 clipped."""
+"""The share of the retina that does no harm, and the bias in log-odds per unit of share past it.
+Six hairlines mark about 0.06, and no unaltered public scan has over 0.1 clipped."""
 MAX_BIAS = 1.8
+"""About the most that thick lines have moved early DR toward healthy."""
 
 
 class Hidden(NamedTuple):
@@ -26,7 +27,7 @@ class Hidden(NamedTuple):
     overlaid: float = 0
     """Still under drawn lines or text."""
     boxed: float = 0
-    """Under a filled, coloured shape, such as the label of a caliper."""
+    """In the macula, and under a filled, coloured shape, such as the label of a caliper."""
     inpainted: float = 0
     clipped: float = 0
     """Black or white, as too much brightness or contrast leaves them."""
@@ -39,7 +40,9 @@ class Hidden(NamedTuple):
         return min(MARKED_BIAS * marked + CLIPPED_BIAS * clipped, MAX_BIAS)
 
     @classmethod
-    def of(cls, rows: Floats, cells: Floats, overlay: Floats, marks: Floats | None) -> "Hidden":
+    def of(
+        cls, rows: Floats, cells: Floats, overlay: Floats, marks: Floats | None, macular: Mask
+    ) -> "Hidden":
         """`rows` and `overlay` are the tracer's, and `marks` is each cell's inpainted share."""
         y = np.arange(len(cells), dtype=np.float32)
         retina = (y >= rows[0, :, None] - 1) & (y <= rows[-1, :, None] + 1)
@@ -50,7 +53,7 @@ class Hidden(NamedTuple):
         return cls(
             overlaid=share(covered) if (covered := overlay > 0).any() else 0,
             inpainted=0 if marks is None else share(marks),
-            boxed=0 if marks is None else share(under_boxes(marks, margin=0)),
+            boxed=0 if marks is None else share(under_boxes(marks, margin=0) & macular[:, None]),
             clipped=share(((cells <= BLACK) | (cells >= WHITE)).T),
         )
 

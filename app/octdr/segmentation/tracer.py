@@ -26,7 +26,7 @@ MIN_LOCATED_COLUMNS = 4
 MIN_RUN_COLUMNS = 13
 """Shorter stretches of retina, about 0.4 mm, are mistakes."""
 MIN_OVERLAY_SHARE, MAX_HARMLESS_OVERLAY_SHARE = 0.008, 0.03
-"""An overlay is inpainted from the first on. If more than the second is left, it biases markers."""
+"""An overlay is inpainted from the first on. If over the second is left, it passes for foci."""
 INPAINTING_PASSES = 2
 """Each removes either bright lines or dark ones."""
 NOTHING_HIDDEN = Hidden()
@@ -114,7 +114,9 @@ class NetworkSegmenter:
         if inpainted is not None:
             marks = paired(window.sample(inpainted * np.uint8(255))).T / 255
             lesions = lesions * ~under_boxes(marks)  # What fills a box can look like a cyst.
-        hidden = Hidden.of(traced.rows, cells, traced.overlay, marks)
+        from_fovea_um = np.abs(boundaries.columns - fovea) * overview.estimated_lateral_um
+        macular = from_fovea_um <= MACULA_RADIUS_UM
+        hidden = Hidden.of(traced.rows, cells, traced.overlay, marks, macular)
         return Segmentation(
             overview, boundaries, fovea, cells, window, lesions, traced.overlay, hidden
         )
