@@ -6,7 +6,6 @@ and with Duke's frames of oedema spliced in.
 
 import argparse
 from collections import Counter
-from functools import cache
 from pathlib import Path
 from xml.etree import ElementTree
 
@@ -14,18 +13,15 @@ import cv2
 import numpy as np
 from joblib import Parallel, delayed
 
+from octdr import diagnose
 from octdr.anatomy import CENTRE_RADIUS_UM
-from octdr.bundle import Bundle
 from octdr.findings import FLUID
-from octdr.options import Options
-from octdr.pipeline import Pipeline
 from octdr.simulation.volume import Oedema, Volume
 from tests.dicoms import to_bytes
 from tests.scans import encode
 from tests.volumes import frames_of, real_dataset, real_forms, volume_dataset
 
 FRAME_COUNTS = (25, 25, 25, 31, 31, 49, 49, 61, 97, 128)
-MAPPED = Options(include={"thickness_map"})
 SCANNER_ZONES = {
     "C0": "centre",
     **{
@@ -34,11 +30,6 @@ SCANNER_ZONES = {
         for side in ("superior", "nasal", "inferior", "temporal")
     },
 }
-
-
-@cache
-def pipeline():
-    return Pipeline(Bundle.load())
 
 
 def judge_cube(seed, swollen):
@@ -51,7 +42,7 @@ def judge_cube(seed, swollen):
     frames = int(rng.choice(FRAME_COUNTS[:7] if swollen else FRAME_COUNTS))
     fovea_um = tuple(rng.normal(0, 150, 2))
     volume = Volume(seed, frames, rng.choice(["R", "L"]).item(), fovea_um, oedema=oedema)
-    result = pipeline().diagnose(to_bytes(volume_dataset(volume, frames_of.__wrapped__(volume))))
+    result = diagnose(to_bytes(volume_dataset(volume, frames_of.__wrapped__(volume))))
     central = [finding.centre_involving for finding in result.findings if finding.code in FLUID]
     right = bool(oedema and central) and any(central) == (
         oedema.fluid_distance_um <= CENTRE_RADIUS_UM
@@ -78,7 +69,9 @@ def scanner_grid(folder):
 
 def real(data):
     for folder in sorted((data / "volumes").iterdir()):
-        results = [pipeline().diagnose(form, MAPPED) for form in real_forms(folder).values()]
+        results = [
+            diagnose(form, include=["thickness_map"]) for form in real_forms(folder).values()
+        ]
         grids = [result.thickness_map.etdrs["retina"] for result in results]
         gaps = [um - scanner_grid(folder)[name] for name, um in grids[0] if um]
         print(
@@ -88,7 +81,7 @@ def real(data):
         )
     dataset = real_dataset(data / "volumes" / "healthy_1")
     healthy, refers = dataset.pixel_array.copy(), []
-    alone = Counter(pipeline().diagnose(encode(frame)).outcome.value for frame in healthy)
+    alone = Counter(diagnose(encode(frame)).outcome.value for frame in healthy)
     print(f"healthy_1's frames, each alone: {dict(alone)}")
     for patient, place in enumerate(np.linspace(0, len(healthy) - 3, 8).astype(int), 1):
         frames = healthy.copy()
@@ -96,7 +89,7 @@ def real(data):
             duke = cv2.imread(str(data / f"layers/duke_{patient:02}_{4 + offset:02}.png"), 0)
             frames[place + offset] = cv2.resize(duke, frames.shape[:0:-1])
         dataset.PixelData = frames.tobytes()
-        refers.append(pipeline().diagnose(to_bytes(dataset)).refer)
+        refers.append(diagnose(to_bytes(dataset)).refer)
     print(f"healthy_1 with three of a Duke patient's frames: {sum(refers)} of 8 referred")
 
 
