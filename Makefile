@@ -7,6 +7,9 @@ PYTHON ?= $(or $(FOUND),$(warning $(NOT_FOUND))python3)
 BIN := .venv/bin
 INSTALL := $(BIN)/python -m pip install --quiet --no-compile --constraint requirements.txt
 
+# Modules are compiled when first used, to keep the install small, so Python must keep the result.
+unexport PYTHONDONTWRITEBYTECODE
+
 .PHONY: run install test lint
 
 run: install
