@@ -2,11 +2,14 @@ from functools import cache
 
 import numpy as np
 import pytest
+from PIL import Image
 
 from octdr.pipeline.change import compare
-from octdr.simulation import Condition, simulate
+from octdr.simulation import Condition, Scanner, random_eye, scan_eye, simulate
+from octdr.simulation.disease import small_cysts
 from octdr.simulation.volume import Oedema, Volume
 from tests.dicoms import opt_dicom, to_bytes
+from tests.scans import encode
 from tests.volumes import frames_of, volume_dataset
 
 FLUID = "intraretinal_fluid"
@@ -100,6 +103,20 @@ def test_nothing_resolves_behind_a_blink_or_in_an_ungradable_scan(pipeline, cube
         today = pipeline.examine(to_bytes(volume_dataset(HEALTHY, frames)))
         change = compare([today], [cube(SUPERIOR)])
         assert (change.resolved_findings, FLUID in change.uncompared_findings) == ([], True)
+
+
+def test_nothing_resolves_under_a_label(pipeline):
+    rng = np.random.default_rng(3)
+    ill = scan_eye(random_eye(rng), Scanner(), rng, edits=[small_cysts])
+    rows, columns = np.nonzero(ill.lesions)
+    labelled = np.dstack([ill.pixels] * 3)
+    labelled[rows.min() - 6 : rows.max() + 6, columns.min() - 6 : columns.max() + 6] = (0, 0, 255)
+    rest = {"save_all": True, "append_images": [Image.fromarray(simulate(0).pixels)] * 3}
+    today, earlier = (
+        pipeline.examine(encode(first, "TIFF", **rest)) for first in (labelled, ill.pixels)
+    )
+    change = compare([today], [earlier])
+    assert (change.resolved_findings, FLUID in change.uncompared_findings) == ([], True)
 
 
 def test_thickness_needs_a_stated_pixel_size(line):

@@ -141,7 +141,7 @@ def _clear_share(finding: Finding, scan: Examination, others: Scans, lines: int)
         (other, frame)
         for other in others
         for frame in other.frames
-        if frame.readable and finding.code not in frame.findings
+        if not frame.unread and finding.code not in frame.findings
     ]
     if not scan.maps:
         # Such frames are taken to follow one pattern on both days, if there are as many.
