@@ -41,7 +41,7 @@ class Boundaries:
         rows, confidence = (resample(c, positions) + outside for c in (self.rows, self.confidence))
         return Boundaries(columns, rows, confidence)
 
-    def rows_over(self, pixels: Pixels | Mask) -> Floats:
+    def rows_over(self, pixels: Pixels) -> Floats:
         """(13, the image's columns)"""
         return self.at(np.arange(pixels.shape[1], dtype=float)).rows
 

@@ -7,12 +7,13 @@ import cv2
 import numpy as np
 
 from octdr.arrays import Floats, Mask, Pixels
+from octdr.reading.pictures.cleaning import SATURATED
 from octdr.segmentation.window import Window
 
 BOX = np.ones((5, 9), np.uint8)
 """In traced columns and rows: about 150 by 35 µm."""
-BLACK, WHITE = 3, 250
-"""Greys beyond these are clipped, allowing for JPEG's errors."""
+CRUSHED = 3
+"""At or below this is black, allowing for JPEG's errors."""
 HARMLESS_MARKED, MARKED_BIAS = 0.06, 8.0
 HARMLESS_CLIPPED, CLIPPED_BIAS = 0.15, 2.0
 """The share of the retina that does no harm, and the bias in log-odds per unit of share past it.
@@ -41,9 +42,11 @@ class Hidden(NamedTuple):
 
     @classmethod
     def of(
-        cls, rows: Floats, cells: Floats, overlay: Floats, marks: Floats | None, macular: Mask
+        cls, rows: Floats, cells: Floats, overlay: Floats, marks: Floats | None, boxes: Mask | None
     ) -> "Hidden":
-        """`rows` and `overlay` are the tracer's, and `marks` is each cell's inpainted share."""
+        """`rows` and `overlay` are the tracer's. `marks` is each cell's inpainted share, and
+        `boxes` the macula's cells under a box.
+        """
         y = np.arange(len(cells), dtype=np.float32)
         retina = (y >= rows[0, :, None] - 1) & (y <= rows[-1, :, None] + 1)
 
@@ -53,15 +56,15 @@ class Hidden(NamedTuple):
         return cls(
             overlaid=share(covered) if (covered := overlay > 0).any() else 0,
             inpainted=0 if marks is None else share(marks),
-            boxed=0 if marks is None else share(under_boxes(marks, margin=0) & macular[:, None]),
-            clipped=share(((cells <= BLACK) | (cells >= WHITE)).T),
+            boxed=0 if boxes is None else share(boxes),
+            clipped=share(((cells <= CRUSHED) | (cells >= SATURATED)).T),
         )
 
 
-def under_boxes(marks: Floats, margin: int = 1) -> Mask:
-    """The cells that are inpainted too solidly to show anything, widened by `margin` boxes."""
-    cores = cv2.erode((marks > 0.9).view(np.uint8), BOX, borderValue=(0,))
-    return np.asarray(cv2.dilate(cores, BOX, iterations=1 + margin) > 0)
+def find_boxes(marks: Floats) -> tuple[Mask, Mask]:
+    """The cells that are inpainted too solidly to show anything, and the same with a margin."""
+    boxes = cv2.dilate(cv2.erode((marks > 0.9).view(np.uint8), BOX, borderValue=(0,)), BOX)
+    return np.asarray(boxes > 0), np.asarray(cv2.dilate(boxes, BOX) > 0)
 
 
 def inpaint(pixels: Pixels, overlay: Floats, window: Window) -> Pixels:

@@ -11,7 +11,7 @@ from octdr.arrays import Floats, Mask, Pixels
 from octdr.segmentation.boundaries import Boundaries
 from octdr.segmentation.curves import smooth
 from octdr.segmentation.locator import Locator, Network, Overview, refine_fovea
-from octdr.segmentation.overlays import Hidden, inpaint, under_boxes
+from octdr.segmentation.overlays import Hidden, find_boxes, inpaint
 from octdr.segmentation.window import (
     STRIP_AXIAL_UM,
     StripLayout,
@@ -110,13 +110,15 @@ class NetworkSegmenter:
         gaps = np.where(_long_runs(present), 0, np.nan)
         boundaries = Boundaries(window.paired_columns, rows + gaps, confidence + gaps)
         fovea = refine_fovea(boundaries, overview)
-        cells, lesions, marks = paired(strip), traced.lesions, None
+        cells, lesions = paired(strip), traced.lesions
+        marks = boxes = None
         if inpainted is not None:
             marks = paired(window.sample(inpainted * np.uint8(255))).T / 255
-            lesions = lesions * ~under_boxes(marks)  # What fills a box can look like a cyst.
-        from_fovea_um = np.abs(boundaries.columns - fovea) * overview.estimated_lateral_um
-        macular = from_fovea_um <= MACULA_RADIUS_UM
-        hidden = Hidden.of(traced.rows, cells, traced.overlay, marks, macular)
+            boxes, near_boxes = find_boxes(marks)
+            lesions = lesions * ~near_boxes  # What fills a box can look like a cyst.
+            from_fovea_um = np.abs(boundaries.columns - fovea) * overview.estimated_lateral_um
+            boxes &= (from_fovea_um <= MACULA_RADIUS_UM)[:, None]
+        hidden = Hidden.of(traced.rows, cells, traced.overlay, marks, boxes)
         return Segmentation(
             overview, boundaries, fovea, cells, window, lesions, traced.overlay, hidden
         )
